@@ -1,0 +1,76 @@
+//! Every reason that a condition can carry.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What a reason means for `Ready`, `Reconciling` and `Stalled`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Posture {
+    Ready,
+    /// Coppice is working, or waiting for something that needs nobody.
+    Reconciling,
+    /// A person must act.
+    Stalled,
+}
+
+macro_rules! reasons {
+    ($($posture:ident: $($reason:ident),+;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum Reason { $($($reason),+),+ }
+
+        impl Reason {
+            pub const ALL: &[Self] = &[$($(Self::$reason),+),+];
+
+            pub fn posture(self) -> Posture {
+                match self { $($(Self::$reason)|+ => Posture::$posture),+ }
+            }
+
+            pub fn as_str(self) -> &'static str {
+                match self { $($(Self::$reason => stringify!($reason)),+),+ }
+            }
+        }
+    };
+}
+
+reasons! {
+    // Any kind.
+    Reconciling: Deleting, StorageFailed, KeeperUnavailable;
+    Stalled: InvalidObject;
+
+    // Repositories and their remotes.
+    Ready: Synced;
+    Reconciling: Fetching, FetchFailed, WorkspacesRemain;
+    Stalled: RepositoryEmpty, UnsupportedUrl;
+
+    // Creating a workspace.
+    Reconciling: RepositoryNotFound, RepositoryDeleting;
+    Stalled: BaseRefNotFound, ExistingBranchNotFound, SlotLost;
+
+    // The branch table.
+    Ready: Coherent;
+    Reconciling: InspectionFailed;
+    Stalled: WorktreeNotRegistered, ExistingBranchMismatch, BranchUnresolved, OperationInProgress, WorktreeDirty,
+        DetachedHead, BranchDiverged, RecordedBranchMissing, BranchMismatch, BranchProtected, BranchBusy;
+
+    // Repair and push.
+    Ready: RepairApplied, UpToDate, NothingToPush;
+    Reconciling: PushFailed;
+    Stalled: StaleFingerprint, RepairRefused, PushRejected, RemoteBranchNotOwned, RemoteBranchMoved;
+
+    // An intent on its way to a sandbox.
+    Ready: Running;
+    Reconciling: WorkspaceNotFound, WorkspaceNotReady, WorkspaceBusy, WorkspaceValidationFailed, Creating,
+        AwaitingSettlement, ProviderUnavailable, WaitingForCapacity, Stopping, Finishing;
+    Stalled: RetryBudgetExhausted, CreationUnresolved, NodeUnreachable;
+
+    // How a run ended.
+    Ready: Completed;
+    Stalled: CommandFailed, CommandNotFound, TimedOut, SetupFailed, Cancelled, WorkspaceDeleted, SandboxLost;
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

@@ -1,0 +1,85 @@
+//! WorkspaceRepository: a remote, and the keepers that mirror it.
+
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::condition::observed;
+use super::{BranchName, Conditions, Period, short_name};
+
+const URL_RULE: &str =
+    r"self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')";
+
+#[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
+#[kube(
+    group = "coppice.dev",
+    version = "v1alpha1",
+    kind = "WorkspaceRepository",
+    plural = "workspacerepositories",
+    shortname = "wsrepo",
+    category = "coppice",
+    namespaced,
+    doc = "A git remote that workspaces are made from.",
+    status = "RepositoryStatus",
+    validation = short_name(),
+    printcolumn(name = "URL", type_ = "string", json_path = ".spec.url"),
+    printcolumn(name = "Default branch", type_ = "string", json_path = ".status.defaultBranch")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositorySpec {
+    /// The remote: https, http, ssh or scp-style. `file://` works in local mode only.
+    #[schemars(length(max = 2048))]
+    #[x_kube(
+        validation = Rule::new(URL_RULE).message("must be an https://, http://, ssh://, file:/// or user@host:path URL"),
+        validation = Rule::new("!self.matches('^[a-z]+://[^/@]*:[^/]*@')").message("must not contain a password")
+    )]
+    pub url: String,
+
+    /// How many keepers, each with its own volume, share the workspaces. May only grow.
+    #[serde(default = "one")]
+    #[schemars(range(min = 1, max = 256))]
+    #[x_kube(validation = Rule::new("self >= oldSelf").message("shards may only grow"))]
+    pub shards: u16,
+
+    /// How often the mirror is refreshed when nothing asks for it.
+    #[serde(default = "one_minute")]
+    #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
+    pub interval: Period,
+
+    /// How old the mirror may be when a workspace is created or a run starts. By default the remote is always asked.
+    #[serde(default = "zero")]
+    pub max_staleness: Period,
+
+    /// Branches that are never adopted and never pushed to; `*` matches anything. The default branch always is one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(min = 1, max = 255)))]
+    pub protected_branches: Vec<String>,
+
+    /// Deletes rescues, and the work in them, this long after they were made. By default they stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rescue_retention: Option<Period>,
+}
+
+fn one() -> u16 {
+    1
+}
+
+fn one_minute() -> Period {
+    Period::seconds(60)
+}
+
+fn zero() -> Period {
+    Period::seconds(0)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryStatus {
+    /// The branch that the remote's HEAD names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub default_branch: Option<BranchName>,
+    #[serde(flatten)]
+    pub conditions: Conditions,
+}
+observed!(RepositoryStatus);

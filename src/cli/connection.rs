@@ -1,0 +1,77 @@
+//! The flags that choose a cluster and namespaces, as kubectl has them.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kube::api::ListParams;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::DeserializeGuard;
+use kube::{Api, Config};
+
+use crate::cluster::{Cluster, Key, Object};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster options")]
+pub struct Connection {
+    /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context
+    #[arg(long, global = true)]
+    context: Option<String>,
+    /// The namespace [default: the context's; for the operator, all]
+    #[arg(short, long, global = true, value_delimiter = ',')]
+    pub namespace: Vec<String>,
+    /// Look in every namespace
+    #[arg(short = 'A', long, global = true)]
+    all_namespaces: bool,
+}
+
+pub struct Session {
+    pub cluster: Cluster,
+    /// Empty means all.
+    pub namespaces: Vec<String>,
+}
+
+impl Connection {
+    pub async fn open(&self) -> anyhow::Result<Session> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let config = match (&self.kubeconfig, &self.context) {
+            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await.context("found no cluster; set KUBECONFIG")?,
+        };
+        let namespaces = match self.namespace.as_slice() {
+            _ if self.all_namespaces => Vec::new(),
+            [] => vec![config.default_namespace.clone()],
+            given => given.into(),
+        };
+        Ok(Session { cluster: Cluster::connect(config)?, namespaces })
+    }
+}
+
+impl Session {
+    /// Sorted by namespace and name.
+    pub async fn list<K: Object>(&self, labels: &str) -> anyhow::Result<Vec<K>> {
+        let mut apis: Vec<Api<DeserializeGuard<K>>> =
+            self.namespaces.iter().map(|namespace| Api::namespaced(self.cluster.client(), namespace)).collect();
+        if apis.is_empty() {
+            apis.push(Api::all(self.cluster.client()));
+        }
+        let mut objects = Vec::new();
+        for api in apis {
+            let listed = self.cluster.call(api.list(&ListParams::default().labels(labels))).await;
+            for object in listed.with_context(|| format!("cannot list {}", K::plural(&())))? {
+                let key = Key::of(&object);
+                objects.extend(object.0.inspect_err(|error| eprintln!("warning: skipping {key}: {error}")));
+            }
+        }
+        objects.sort_by_cached_key(Key::of);
+        Ok(objects)
+    }
+
+    pub fn key(&self, name: &str) -> anyhow::Result<Key> {
+        let [namespace] = self.namespaces.as_slice() else { anyhow::bail!("name exactly one namespace, with -n") };
+        Ok(Key { namespace: namespace.clone(), name: name.into() })
+    }
+}

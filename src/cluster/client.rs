@@ -1,0 +1,132 @@
+//! API calls with a time limit, a cap on how many are under way, and no hidden retries.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::api::{DeleteParams, Preconditions};
+use kube::{Api, Client, Config, Resource};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+use super::Key;
+use super::events::Events;
+
+const TIME_LIMIT: Duration = Duration::from_secs(15);
+const CALLS_AT_ONCE: usize = 16;
+
+/// A namespaced kind.
+pub trait Object:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + Clone
+    + Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<K> Object for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + Debug
+        + Serialize
+        + DeserializeOwned
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.message)]
+    Refused(Box<kube::core::Status>),
+    #[error("cannot reach the API server: {0}")]
+    Transport(Box<kube::Error>),
+    #[error("the API server did not answer in {} s", TIME_LIMIT.as_secs())]
+    TimedOut,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(status) => Some(status.code),
+            Self::Transport(_) | Self::TimedOut => None,
+        }
+    }
+
+    /// The object changed or went away since it was read, which the next pass will see.
+    pub fn is_stale(&self) -> bool {
+        matches!(self.code(), Some(404 | 409))
+    }
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::Refused(status),
+            other => Self::Transport(other.into()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    calls: Arc<Semaphore>,
+    pub(super) events: Events,
+}
+
+impl Cluster {
+    pub fn connect(mut config: Config) -> Result<Self> {
+        // After a hidden retry, a refusal would no longer show that nothing was done.
+        config.default_retry = false;
+        let client = Client::try_from(config)?;
+        Ok(Self { events: Events::start(client.clone()), client, calls: Semaphore::new(CALLS_AT_ONCE).into() })
+    }
+
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    pub fn api<K: Object>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client(), namespace)
+    }
+
+    pub async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+        let _turn = self.calls.acquire().await;
+        Ok(tokio::time::timeout(TIME_LIMIT, request).await.map_err(|_| Error::TimedOut)??)
+    }
+
+    /// Reads past every cache.
+    pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<K>> {
+        self.call(self.api(&key.namespace).get_opt(&key.name)).await
+    }
+
+    /// Deletes this object and never a successor of the same name.
+    pub async fn delete<K: Object>(&self, object: &K) -> Result<()> {
+        self.delete_if(object, None).await
+    }
+
+    /// Deletes this object unless it has changed since it was read.
+    pub async fn delete_unchanged<K: Object>(&self, object: &K) -> Result<()> {
+        self.delete_if(object, object.meta().resource_version.clone()).await
+    }
+
+    async fn delete_if<K: Object>(&self, object: &K, resource_version: Option<String>) -> Result<()> {
+        let key = Key::of(object);
+        let params = DeleteParams::background()
+            .preconditions(Preconditions { uid: object.meta().uid.clone(), resource_version });
+        match self.call(self.api::<K>(&key.namespace).delete(&key.name, &params)).await {
+            Err(error) if error.code() != Some(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Events, published off to the side so that no pass waits for them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::api::{ObjectMeta, PostParams};
+use kube::{Api, Client, ResourceExt};
+use tokio::sync::mpsc;
+
+use super::{Cluster, Object};
+use crate::api::names;
+
+const BACKLOG: usize = 2048;
+/// The API server's limit.
+const MAX_NOTE_BYTES: usize = 1024;
+
+#[derive(Clone)]
+pub(super) struct Events(mpsc::Sender<Box<Event>>);
+
+impl Events {
+    pub fn start(client: Client) -> Self {
+        let (sender, mut backlog) = mpsc::channel::<Box<Event>>(BACKLOG);
+        tokio::spawn(async move {
+            while let Some(event) = backlog.recv().await {
+                let api = Api::<Event>::namespaced(client.clone(), &event.namespace().unwrap_or_default());
+                let created =
+                    tokio::time::timeout(Duration::from_secs(5), api.create(&PostParams::default(), &event)).await;
+                if let Ok(Err(error)) = created {
+                    tracing::debug!(%error, "an Event was not published");
+                }
+            }
+        });
+        Self(sender)
+    }
+}
+
+impl Cluster {
+    /// Also logs it. Status and the audit log are the record, so under overload an Event is dropped.
+    pub fn announce<K: Object>(&self, object: &K, warning: bool, reason: &str, note: &str) {
+        tracing::info!(kind = %K::kind(&()), object = %super::Key::of(object), reason, "{note}");
+        let generate_name = Some(format!("{}.", object.name_any()).replace('.', "-"));
+        let event = Event {
+            metadata: ObjectMeta { namespace: object.namespace(), generate_name, ..Default::default() },
+            regarding: Some(object.object_ref(&())),
+            type_: Some(if warning { "Warning" } else { "Normal" }.into()),
+            reason: Some(reason.into()),
+            note: Some(note[..note.floor_char_boundary(MAX_NOTE_BYTES)].into()),
+            action: Some("Reconcile".into()),
+            event_time: Some(MicroTime(Timestamp::now())),
+            reporting_controller: Some(names::MANAGER.into()),
+            reporting_instance: Some(rustix::system::uname().nodename().to_string_lossy().into()),
+            ..Default::default()
+        };
+        self.events.0.try_send(event.into()).ok();
+    }
+}

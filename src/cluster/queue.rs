@@ -1,0 +1,109 @@
+//! Runs one pass at a time for each key. Unlike kube's controller, it also runs one for an object that is gone.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore};
+
+use super::{Key, Result};
+
+/// When to look at an object again, if nothing wakes it earlier.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    Idle,
+    After(Duration),
+    /// Soon at first, and less often for as long as passes keep asking for it.
+    Backoff,
+}
+
+impl Next {
+    pub const NOW: Self = Self::After(Duration::ZERO);
+
+    pub fn at(time: Timestamp) -> Self {
+        Self::After(time.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+    }
+}
+
+const PASSES_AT_ONCE: usize = 256;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+type Pass<K> = Box<dyn Fn(K) -> BoxFuture<'static, Result<Next>> + Send + Sync>;
+
+pub struct Queue<K = Key> {
+    pass: Pass<K>,
+    /// Only keys that have a pass running or planned.
+    active: Mutex<HashMap<K, Arc<Notify>>>,
+    turns: Semaphore,
+}
+
+impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
+    /// The queue does not keep `context` alive, so that `context` can own the queue.
+    pub fn new<C: Send + Sync + 'static, F: Future<Output = Result<Next>> + Send + 'static>(
+        context: &std::sync::Weak<C>,
+        pass: fn(Arc<C>, K) -> F,
+    ) -> Arc<Self> {
+        let context = context.clone();
+        let pass = move |key| match context.upgrade() {
+            Some(context) => pass(context, key).boxed(),
+            None => async { Ok(Next::Idle) }.boxed(),
+        };
+        Arc::new(Self { pass: Box::new(pass), active: Mutex::default(), turns: Semaphore::new(PASSES_AT_ONCE) })
+    }
+
+    pub fn wake(self: &Arc<Self>, key: K) {
+        let mut active = self.active.lock();
+        if let Some(woken) = active.get(&key) {
+            woken.notify_one();
+        } else {
+            let woken = Arc::new(Notify::new());
+            active.insert(key.clone(), woken.clone());
+            tokio::spawn(self.clone().serve(key, woken));
+        }
+    }
+
+    async fn serve(self: Arc<Self>, key: K, woken: Arc<Notify>) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let turn = self.turns.acquire().await;
+            woken.notified().now_or_never();
+            let next = (self.pass)(key.clone()).await.unwrap_or_else(|error| {
+                if !error.is_stale() {
+                    tracing::warn!(object = %key, %error, "a pass failed, and is tried again");
+                }
+                Next::Backoff
+            });
+            drop(turn);
+
+            let wait = match next {
+                Next::Backoff => {
+                    let longer = LONGEST_PAUSE.min(pause.mul_f64(1.5));
+                    std::mem::replace(&mut pause, longer)
+                }
+                Next::After(wait) => {
+                    pause = FIRST_PAUSE;
+                    wait
+                }
+                Next::Idle => {
+                    // Under the lock, so that no wake-up falls between the check and the removal.
+                    let mut active = self.active.lock();
+                    if woken.notified().now_or_never().is_none() {
+                        active.remove(&key);
+                        return;
+                    }
+                    Duration::ZERO
+                }
+            };
+            if !wait.is_zero() {
+                tokio::time::timeout(wait, woken.notified()).await.ok();
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Writing files into a worktree.
+
+use std::fs;
+use std::path::Path;
+
+use git2::build::CheckoutBuilder;
+use git2::{DiffOptions, Repository};
+
+use super::facts::{head, operation};
+use super::program::Git;
+use super::{Error, Result, Worktree, oid};
+use crate::api::{BranchName, CommitId};
+use crate::rules::branch::Head;
+
+impl Worktree {
+    /// Builds a fresh worktree at `commit`. `seen_at` is where sandboxes see the slot.
+    pub async fn check_out(&self, commit: &CommitId, seen_at: &Path) -> Result<()> {
+        self.lay_out(commit, seen_at)?;
+        let read_tree = ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit.as_str()];
+        Git::new(&self.files()).args(read_tree).run().await?;
+        fs::copy(self.registration().join("index"), self.baseline())?;
+        Ok(())
+    }
+
+    /// Points HEAD at a branch that is at HEAD's own commit, so no file changes.
+    pub fn switch_to(&self, branch: &BranchName) -> Result<()> {
+        self.writing(|| {
+            self.open()?.reference_symbolic(
+                "HEAD",
+                &branch.full_ref(),
+                true,
+                "coppice: back to the recorded branch",
+            )?;
+            Ok(())
+        })
+    }
+
+    /// Whether the worktree is clean at `from`, with nothing in the way of the files that `to` adds.
+    pub fn can_move(&self, from: &CommitId, to: &CommitId) -> Result<bool> {
+        self.reading(|| {
+            let repository = self.open()?;
+            let survey = self.survey(&repository, oid(from)?)?;
+            let touched = differing_paths(&repository, from, to)?;
+            let in_the_way =
+                |ignored: &Path| touched.iter().any(|path| path.starts_with(ignored) || ignored.starts_with(path));
+            Ok(survey.changed.is_empty()
+                && !survey.foreign_rules
+                && !survey.sparse
+                && operation(&self.registration()).is_none()
+                && !survey.ignored.iter().any(|ignored| in_the_way(ignored)))
+        })
+    }
+
+    /// Moves a worktree that passed [`Self::can_move`]. After a crash, calling it again finishes the move.
+    /// Says false, and does nothing, if someone has been at the branch since.
+    pub fn move_branch(
+        &self,
+        branch: &BranchName,
+        from: &CommitId,
+        to: &CommitId,
+        tracking: Option<&str>,
+    ) -> Result<bool> {
+        self.writing(|| {
+            let mut repository = self.open()?;
+            repository.set_workdir(&self.files(), false)?;
+            let (name, target) = (branch.full_ref(), oid(to)?);
+            if !matches!(head(&repository)?, Head::Branch(on, at) if on == *branch && [from, to].contains(&&at)) {
+                return Ok(false);
+            }
+            let paths = differing_paths(&repository, from, to)?;
+            // With no paths, the checkout would cover every file.
+            if !paths.is_empty() {
+                let mut options = CheckoutBuilder::new();
+                options.force().disable_pathspec_match(true);
+                paths.iter().try_for_each(|path| options.path(path).map(drop))?;
+                repository.checkout_tree(&repository.find_object(target, None)?, Some(&mut options))?;
+            }
+            for name in [Some(name.as_str()), tracking].into_iter().flatten() {
+                repository.reference(name, target, true, "coppice: follow the base")?;
+            }
+            Ok(true)
+        })
+    }
+}
+
+fn differing_paths(repository: &Repository, from: &CommitId, to: &CommitId) -> Result<Vec<std::path::PathBuf>> {
+    let tree = |commit| Ok::<_, Error>(repository.find_commit(oid(commit)?)?.tree()?);
+    let mut options = DiffOptions::new();
+    let diff =
+        repository.diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(options.include_typechange(true)))?;
+    Ok(diff.deltas().filter_map(|delta| delta.new_file().path().map(Into::into)).collect())
+}

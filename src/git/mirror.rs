@@ -1,0 +1,218 @@
+//! A shard's bare copy of the remote, which also keeps the branches of deleted workspaces. It never loses an object.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Seek;
+use std::path::{Path, PathBuf};
+
+use git2::{ErrorCode, ObjectType, Oid, Repository};
+use tokio::task::block_in_place;
+
+use super::program::Git;
+use super::{Result, Worktree, commit_id, found, is_ancestor, oid, present, remove_locks};
+use crate::api::{BranchName, CommitId, names};
+
+/// How a `baseRef` names a kept branch.
+pub const KEPT_PREFIX: &str = "refs/coppice/kept/";
+const NO_DEFAULT_BRANCH: &str = "refs/heads/coppice/no-default-branch";
+const MAX_PACKS: usize = 50;
+
+#[derive(Clone, Debug)]
+pub struct Mirror {
+    path: PathBuf,
+}
+
+/// The remote's branches and tags, as the mirror has them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub default_branch: Option<BranchName>,
+    pub refs: BTreeMap<String, CommitId>,
+}
+
+impl Listing {
+    pub fn branch(&self, branch: &BranchName) -> Option<&CommitId> {
+        self.refs.get(&branch.full_ref())
+    }
+
+    pub fn default_tip(&self) -> Option<&CommitId> {
+        self.branch(self.default_branch.as_ref()?)
+    }
+}
+
+/// The digest lets `a` and `a/b` be kept side by side.
+fn kept_ref(branch: &BranchName) -> String {
+    format!("{KEPT_PREFIX}{}/{branch}", names::digest([branch.as_str()]))
+}
+
+pub(super) fn fetched_ref(commit: &CommitId) -> String {
+    format!("refs/coppice/fetched/{commit}")
+}
+
+impl Mirror {
+    /// Only for the holder of the volume's lock, since it clears what a crashed git left behind.
+    pub fn open(path: PathBuf) -> Result<Self> {
+        fs::create_dir_all(&path)?;
+        remove_locks(&path)?;
+        Ok(Self { path })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Git writes `objects` last.
+    fn exists(&self) -> bool {
+        self.path.join("objects/info").exists()
+    }
+
+    pub(super) fn repository(&self) -> Result<Repository> {
+        Ok(Repository::open_bare(&self.path)?)
+    }
+
+    /// Waits for the remote's first object ID, whose length gives the hash function.
+    pub(super) async fn create(&self, sample: &CommitId) -> Result<()> {
+        if !self.exists() {
+            let format = if sample.is_sha256() { "--object-format=sha256" } else { "--object-format=sha1" };
+            Git::new(&self.path).args(["init", "--quiet", "--bare", "--template=", format]).run().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_default_branch(&self, branch: Option<&BranchName>) -> Result<()> {
+        let target = branch.map_or(NO_DEFAULT_BRANCH.into(), BranchName::full_ref);
+        self.repository()?.reference_symbolic("HEAD", &target, true, "")?;
+        Ok(())
+    }
+
+    pub fn listing(&self) -> Result<Listing> {
+        if !self.exists() {
+            return Ok(Listing::default());
+        }
+        let mut refs = self.refs("refs/heads/*")?;
+        refs.append(&mut self.refs("refs/tags/*")?);
+        let repository = self.repository()?;
+        let head = repository.find_reference("HEAD")?;
+        let head = head.symbolic_target()?.filter(|target| refs.contains_key(*target));
+        let default_branch = head.and_then(|target| target.strip_prefix("refs/heads/")?.parse().ok());
+        Ok(Listing { default_branch, refs })
+    }
+
+    fn refs(&self, glob: &str) -> Result<BTreeMap<String, CommitId>> {
+        let mut refs = BTreeMap::new();
+        if self.exists() {
+            for reference in self.repository()?.references_glob(glob)? {
+                let reference = reference?;
+                let name = String::from_utf8_lossy(reference.name_bytes());
+                refs.extend(reference.target().map(|target| (name.into(), commit_id(target))));
+            }
+        }
+        Ok(refs)
+    }
+
+    /// The commit behind a full ref name, or behind a full or abbreviated object ID.
+    pub fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
+        let repository = self.repository()?;
+        let object = if name.starts_with("refs/") {
+            repository.find_reference(name).and_then(|reference| reference.peel(ObjectType::Commit))
+        } else if name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            repository.find_object_by_prefix(name, None).and_then(|object| object.peel(ObjectType::Commit))
+        } else {
+            return Ok(None);
+        };
+        match object {
+            Err(error) if matches!(error.code(), ErrorCode::Ambiguous | ErrorCode::InvalidSpec | ErrorCode::Peel) => {
+                Ok(None)
+            }
+            other => Ok(found(other)?.map(|object| commit_id(object.id()))),
+        }
+    }
+
+    pub fn has(&self, commit: &CommitId) -> Result<bool> {
+        Ok(self.repository()?.odb()?.exists(oid(commit)?))
+    }
+
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
+        is_ancestor(&self.repository()?, oid(older)?, oid(newer)?)
+    }
+
+    /// Whether the remote has `tip` itself, or has its changes on one of `targets`, as after a squash merge.
+    pub fn remote_has_changes(&self, tip: &CommitId, targets: &[&CommitId]) -> Result<bool> {
+        let repository = self.repository()?;
+        if targets.contains(&tip) || all_reached(&repository, [oid(tip)?], &["refs/heads/*", "refs/tags/*"], [])? {
+            return Ok(true);
+        }
+        // The trial merges write their trees to memory only.
+        let odb = repository.odb()?;
+        odb.add_new_mempack_backend(1000)?;
+        let tip = repository.find_commit(oid(tip)?)?;
+        for target in targets {
+            let target = repository.find_commit(oid(target)?)?;
+            // A branch whose commits cancel out merges into anything, yet nobody has those commits.
+            let Some(base) = found(repository.merge_base(tip.id(), target.id()))? else { continue };
+            if repository.find_commit(base)?.tree_id() == tip.tree_id() {
+                continue;
+            }
+            let mut merged = repository.merge_commits(&target, &tip, None)?;
+            if !merged.has_conflicts() && merged.write_tree_to(&repository)? == target.tree_id() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn kept(&self, branch: &BranchName) -> Result<Option<CommitId>> {
+        if self.exists() { self.resolve(&kept_ref(branch)) } else { Ok(None) }
+    }
+
+    pub fn kept_branches(&self) -> Result<Vec<BranchName>> {
+        let refs = self.refs(&format!("{KEPT_PREFIX}*"))?;
+        Ok(refs.keys().filter_map(|name| name.strip_prefix(KEPT_PREFIX)?.split_once('/')?.1.parse().ok()).collect())
+    }
+
+    /// Goes through the git program, which makes the ref durable.
+    pub async fn keep(&self, branch: &BranchName, tip: &CommitId) -> Result<()> {
+        Git::new(&self.path).args(["update-ref", &kept_ref(branch), tip.as_str()]).run().await.map(drop)
+    }
+
+    /// Copies `tip` and its history out of a slot. Git hashes and checks every object again.
+    pub async fn import(&self, worktree: &Worktree, tip: &CommitId) -> Result<()> {
+        let pack = block_in_place(|| -> Result<Option<File>> {
+            if self.has(tip)? {
+                return Ok(None);
+            }
+            let mut pack = tempfile::tempfile_in(&self.path)?;
+            worktree.write_pack(tip, &mut pack)?;
+            pack.rewind()?;
+            Ok(Some(pack))
+        })?;
+        if let Some(pack) = pack {
+            Git::new(&self.path).args(["index-pack", "--stdin", "--strict"]).stdin(pack).run().await?;
+        }
+        Ok(())
+    }
+
+    /// Merges small packs once there are many. A geometric repack ignores reachability, so it drops nothing.
+    pub async fn consolidate(&self) -> Result<()> {
+        let files = present(fs::read_dir(self.path.join("objects/pack")))?.into_iter().flatten().flatten();
+        if files.filter(|file| file.path().extension().is_some_and(|extension| extension == "pack")).count() > MAX_PACKS
+        {
+            Git::new(&self.path).args(["repack", "--quiet", "--geometric=2", "-d", "-n"]).run().await?;
+            Git::new(&self.path).args(["pack-refs", "--all"]).run().await?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether every one of `commits` is reachable from a ref that matches `globs`, or from one of `others`.
+pub(super) fn all_reached(
+    repository: &Repository,
+    commits: impl IntoIterator<Item = Oid>,
+    globs: &[&str],
+    others: impl IntoIterator<Item = Oid>,
+) -> Result<bool> {
+    let mut walk = repository.revwalk()?;
+    commits.into_iter().try_for_each(|commit| walk.push(commit))?;
+    globs.iter().try_for_each(|glob| walk.hide_glob(glob))?;
+    others.into_iter().try_for_each(|commit| walk.hide(commit))?;
+    Ok(walk.next().transpose()?.is_none())
+}

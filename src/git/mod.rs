@@ -1,0 +1,112 @@
+//! The only user of git2 and of the git program.
+//!
+//! The git program serves the mirror, and worktrees that no sandbox has touched. Everything else is read with git2,
+//! which runs no hooks or filters, on threads that are confined to one slot.
+
+mod checkout;
+mod confine;
+mod export;
+mod facts;
+mod mirror;
+mod program;
+mod remote;
+mod salvage;
+mod survey;
+mod worktree;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub use export::relink_nested;
+pub use mirror::{KEPT_PREFIX, Listing, Mirror};
+pub use remote::{PushOutcome, Remote};
+pub use salvage::Contents;
+pub use worktree::Worktree;
+
+use crate::api::CommitId;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.message())]
+    Library(#[from] git2::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The git program failed, and said this.
+    #[error("{0}")]
+    Program(String),
+    /// A slot holds something that git itself would not have put there.
+    #[error("{0}")]
+    Suspect(String),
+}
+
+impl From<walkdir::Error> for Error {
+    fn from(error: walkdir::Error) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Keeps git2 away from the user's and the system's configuration. Call it before any other thread starts.
+#[expect(unsafe_code)]
+pub fn isolate() -> Result<()> {
+    for level in [git2::ConfigLevel::System, git2::ConfigLevel::XDG, git2::ConfigLevel::Global] {
+        // SAFETY: no other thread uses git2 yet.
+        unsafe { git2::opts::set_search_path(level, "") }?;
+    }
+    Ok(())
+}
+
+fn oid(commit: &CommitId) -> Result<git2::Oid> {
+    let format = if commit.is_sha256() { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
+    Ok(git2::Oid::from_str_ext(commit.as_str(), format)?)
+}
+
+fn commit_id(oid: git2::Oid) -> CommitId {
+    CommitId::from_bytes(oid.as_bytes())
+}
+
+fn is_ancestor(repository: &git2::Repository, older: git2::Oid, newer: git2::Oid) -> Result<bool> {
+    Ok(older == newer || repository.graph_descendant_of(newer, older)?)
+}
+
+/// Turns git2's "not found" into `None`, and nothing else.
+fn found<T>(result: std::result::Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Turns "no such file" into `None`, and nothing else.
+pub fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Walks a git directory, leaving out the loose objects, of which there can be very many.
+fn bookkeeping(git_dir: &Path) -> impl Iterator<Item = std::result::Result<walkdir::DirEntry, walkdir::Error>> {
+    let objects = git_dir.join("objects");
+    let loose =
+        move |entry: &walkdir::DirEntry| entry.file_name().len() == 2 && entry.path().parent() == Some(&objects);
+    walkdir::WalkDir::new(git_dir).min_depth(1).into_iter().filter_entry(move |entry| !loose(entry))
+}
+
+/// Removes the lock files of git processes that are known to be gone.
+fn remove_locks(git_dir: &Path) -> Result<()> {
+    for entry in bookkeeping(git_dir) {
+        let entry = entry?;
+        if entry.file_type().is_file() && entry.path().extension().is_some_and(|extension| extension == "lock") {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn path_from(bytes: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}

@@ -1,0 +1,246 @@
+//! Finds what exists only in one slot, and takes commits out of it.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use git2::{ObjectType, Oid, Repository};
+
+use super::mirror::all_reached;
+use super::survey::{SYMLINK, Survey};
+use super::worktree::REGISTRATION;
+use super::{Error, Result, Worktree, bookkeeping, facts, found, oid, path_from, present};
+use crate::api::CommitId;
+
+/// A worktree's contents, sorted by whether they can be had again.
+#[derive(Debug)]
+pub struct Contents {
+    pub head: CommitId,
+    /// Files whose bytes are exactly their blob in `head`.
+    pub tracked: Vec<PathBuf>,
+    /// Files that committed rules ignore, other than those of nested repositories.
+    pub ignored: Vec<PathBuf>,
+    /// Something else, in the files or in the git directory, exists only here.
+    pub unique: bool,
+}
+
+impl Worktree {
+    /// `given` are commits that came from the remote. `held` are commits that need a home, though no ref names them.
+    pub fn contents(&self, given: &[CommitId], held: &[CommitId]) -> Result<Contents> {
+        self.reading(|| {
+            if let Some(why) = self.unregistered()? {
+                return Err(Error::Suspect(why.into()));
+            }
+            let repository = self.open()?;
+            let head = facts::head(&repository)?;
+            let head = head.commit().ok_or_else(|| Error::Suspect("HEAD has no commit".into()))?;
+            let survey = self.survey(&repository, oid(head)?)?;
+            let (ignored, nested) = self.expand_ignored(&survey)?;
+            let unique = nested
+                || !survey.changed.is_empty()
+                || self.has_foreign_files()?
+                || self.has_own_history(&repository, given, held)?;
+            Ok(Contents { head: head.clone(), tracked: self.verbatim(&repository, &survey)?, ignored, unique })
+        })
+    }
+
+    /// Removes files, and then the directories that this leaves empty.
+    pub fn remove_files(&self, paths: &[PathBuf]) -> Result<()> {
+        let files = self.files();
+        self.writing(|| {
+            let mut dirs = BTreeSet::new();
+            for path in paths {
+                present(fs::remove_file(files.join(path)))?;
+                dirs.extend(path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()));
+            }
+            for dir in dirs.iter().rev() {
+                // Fails where something is left, as it should.
+                fs::remove_dir(files.join(dir)).ok();
+            }
+            Ok(())
+        })
+    }
+
+    /// Packs what `tip` has beyond the mirror. Needs only the objects, so it works where refs or config are ruined.
+    pub(super) fn write_pack(&self, tip: &CommitId, pack: &mut File) -> Result<()> {
+        self.reading(|| {
+            let (repository, mirror) = (self.objects()?, self.mirror.repository()?);
+            let shared = mirror.odb()?;
+            let mut walk = repository.revwalk()?;
+            walk.push(oid(tip)?)?;
+            let (mut pending, mut visited) = (vec![oid(tip)?], BTreeSet::new());
+            while let Some(commit) = pending.pop() {
+                if shared.exists(commit) {
+                    walk.hide(commit)?;
+                } else if visited.insert(commit) {
+                    pending.extend(repository.find_commit(commit)?.parent_ids());
+                }
+            }
+            let mut builder = repository.packbuilder()?;
+            builder.insert_walk(&mut walk)?;
+            let mut written = Ok(());
+            let packed = builder.foreach(|chunk| {
+                written = pack.write_all(chunk);
+                written.is_ok()
+            });
+            written?;
+            Ok(packed?)
+        })
+    }
+
+    /// The mirror, seeing this slot's objects as well.
+    pub(super) fn objects(&self) -> Result<Repository> {
+        self.vet()?;
+        let repository = self.mirror.repository()?;
+        repository.odb()?.add_disk_alternate(&self.git_dir().join("objects").to_string_lossy())?;
+        Ok(repository)
+    }
+
+    fn verbatim(&self, repository: &Repository, survey: &Survey) -> Result<Vec<PathBuf>> {
+        let (odb, files) = (repository.odb()?, self.files());
+        let mut verbatim = Vec::new();
+        for (path, entry) in survey.tracked.iter().filter(|(_, entry)| entry.matches()) {
+            let path = path_from(path);
+            let stat = files.join(&path).symlink_metadata()?;
+            // A file that a checkout converted is not the blob's size, and could not be rebuilt from it alone.
+            if entry.mode == SYMLINK || stat.is_file() && odb.read_header(entry.id)?.0 as u64 == stat.len() {
+                verbatim.push(path);
+            }
+        }
+        Ok(verbatim)
+    }
+
+    /// Lists ignored files one by one, and says whether it passed over a repository among them.
+    fn expand_ignored(&self, survey: &Survey) -> Result<(Vec<PathBuf>, bool)> {
+        let files = self.files();
+        let is_repository = |dir: &Path| {
+            dir.join(".git").symlink_metadata().is_ok() || dir.join("HEAD").is_file() && dir.join("objects").is_dir()
+        };
+        let within_one = |path: &Path| {
+            path.ancestors().skip(1).any(|dir| !dir.as_os_str().is_empty() && is_repository(&files.join(dir)))
+        };
+        let (mut pending, kept): (Vec<_>, Vec<_>) = survey.ignored.iter().cloned().partition(|path| !within_one(path));
+        let (mut ignored, mut nested) = (Vec::new(), !kept.is_empty());
+        while let Some(path) = pending.pop() {
+            let full = files.join(&path);
+            if !full.symlink_metadata()?.is_dir() {
+                ignored.push(path);
+            } else if is_repository(&full) {
+                nested = true;
+            } else {
+                for entry in fs::read_dir(full)? {
+                    pending.push(path.join(entry?.file_name()));
+                }
+            }
+        }
+        Ok((ignored, nested))
+    }
+
+    /// Whether the git directory has more than plain bookkeeping: hooks, submodules, LFS, a paused operation.
+    fn has_foreign_files(&self) -> Result<bool> {
+        const PLAIN: [&str; 19] = [
+            "HEAD",
+            "ORIG_HEAD",
+            "FETCH_HEAD",
+            "REBASE_HEAD",
+            "AUTO_MERGE",
+            "COMMIT_EDITMSG",
+            "MERGE_RR",
+            "config",
+            "config.worktree",
+            "commondir",
+            "gitdir",
+            "locked",
+            "index",
+            "packed-refs",
+            "refs",
+            "logs",
+            "objects",
+            "info",
+            "gc.log",
+        ];
+        let git_dir = self.git_dir();
+        for entry in bookkeeping(&git_dir) {
+            let entry = entry?;
+            let path = entry.path().strip_prefix(&git_dir).unwrap_or(entry.path());
+            let path = path.strip_prefix(REGISTRATION).unwrap_or(path);
+            if !entry.file_type().is_dir() && !PLAIN.iter().any(|plain| path.starts_with(plain)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether there is an object that the mirror lacks, or a commit that none of the mirror's refs reaches.
+    fn has_own_history(&self, repository: &Repository, given: &[CommitId], held: &[CommitId]) -> Result<bool> {
+        let mirror = self.mirror.repository()?;
+        let shared = mirror.odb()?;
+        let mut objects = self.own_objects(&mirror)?;
+        objects.extend(self.logged_objects()?);
+        objects.extend(held.iter().map(oid).collect::<Result<Vec<_>>>()?);
+        objects.insert(repository.refname_to_id("HEAD")?);
+        for reference in repository.references()? {
+            let reference = reference?;
+            objects.extend(reference.target().filter(|_| !reference.is_remote()));
+        }
+
+        let mut commits = Vec::new();
+        for object in objects {
+            match found(shared.read_header(object))? {
+                Some((_, ObjectType::Commit)) => commits.push(object),
+                Some(_) => {}
+                None => return Ok(true),
+            }
+        }
+        let given = given.iter().map(oid).collect::<Result<Vec<_>>>()?;
+        if commits.iter().all(|commit| given.contains(commit)) {
+            return Ok(false);
+        }
+        Ok(!all_reached(&mirror, commits, &["refs/*"], given.into_iter().filter(|commit| shared.exists(*commit)))?)
+    }
+
+    /// Reads file names and pack indexes, since git2 would list the mirror's objects along with the slot's.
+    fn own_objects(&self, mirror: &Repository) -> Result<BTreeSet<Oid>> {
+        const NAMES_START: usize = 8 + 256 * 4;
+        let width = if mirror.object_format() == git2::ObjectFormat::Sha256 { 32 } else { 20 };
+        let root = self.git_dir().join("objects");
+        let mut objects = BTreeSet::new();
+        for entry in walkdir::WalkDir::new(&root).min_depth(2) {
+            let entry = entry?;
+            let path = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
+            if let Ok(loose) = CommitId::try_from(path.replace('/', "")) {
+                objects.insert(oid(&loose)?);
+            } else if path.starts_with("pack/") && path.ends_with(".idx") {
+                let index = fs::read(entry.path())?;
+                let count =
+                    index.get(NAMES_START - 4..).and_then(<[u8]>::first_chunk).map(|count| u32::from_be_bytes(*count));
+                let names = count.and_then(|count| index.get(NAMES_START..NAMES_START + count as usize * width));
+                let names = names.filter(|_| index.starts_with(b"\xfftOc\0\0\0\x02"));
+                for name in names.ok_or_else(|| Error::Suspect(format!("{path} is damaged")))?.chunks(width) {
+                    objects.insert(Oid::from_bytes(name)?);
+                }
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Everything that HEAD, a branch or the stash has ever pointed at.
+    fn logged_objects(&self) -> Result<BTreeSet<Oid>> {
+        let git_dir = self.git_dir();
+        let (remotes, logs) =
+            (git_dir.join("logs/refs/remotes"), [git_dir.join("logs"), self.registration().join("logs")]);
+        let mut objects = BTreeSet::new();
+        for entry in logs.iter().filter(|dir| dir.exists()).flat_map(walkdir::WalkDir::new) {
+            let entry = entry?;
+            if entry.file_type().is_file() && !entry.path().starts_with(&remotes) {
+                let log = fs::read(entry.path())?;
+                for id in String::from_utf8_lossy(&log).lines().flat_map(|line| line.split(' ').take(2)) {
+                    objects.insert(oid(&id.to_owned().try_into().map_err(Error::Suspect)?)?);
+                }
+            }
+        }
+        objects.retain(|object| !object.is_zero());
+        Ok(objects)
+    }
+}

@@ -1,0 +1,221 @@
+//! A slot's git layout: a locked, linked worktree of a private repository that borrows the mirror's objects.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use git2::{Config, Repository};
+
+use super::confine::confined;
+use super::{Error, Listing, Mirror, Result, bookkeeping, present, remove_locks};
+use crate::api::{BranchName, CommitId};
+
+const FILES: &str = "workspace";
+const GIT_DIR: &str = "coppice/git";
+const MIRROR_LINK: &str = "coppice/mirror";
+/// Within the git directory.
+pub(super) const REGISTRATION: &str = "worktrees/workspace";
+const ALTERNATES: &str = "../../mirror/objects";
+
+#[derive(Clone, Debug)]
+pub struct Worktree {
+    root: PathBuf,
+    pub(super) mirror: Mirror,
+}
+
+impl Worktree {
+    pub fn new(root: PathBuf, mirror: Mirror) -> Self {
+        Self { root, mirror }
+    }
+
+    pub fn files(&self) -> PathBuf {
+        self.root.join(FILES)
+    }
+
+    pub(super) fn git_dir(&self) -> PathBuf {
+        self.root.join(GIT_DIR)
+    }
+
+    pub(super) fn registration(&self) -> PathBuf {
+        self.git_dir().join(REGISTRATION)
+    }
+
+    /// A copy of the index as it was checked out, where no sandbox can reach it.
+    pub(super) fn baseline(&self) -> PathBuf {
+        self.root.join("baseline")
+    }
+
+    /// Lays out an empty worktree with HEAD detached at `commit`. `seen_at` is where sandboxes see the slot.
+    pub(super) fn lay_out(&self, commit: &CommitId, seen_at: &Path) -> Result<()> {
+        let (git_dir, registration) = (self.git_dir(), self.registration());
+        for dir in [&self.files(), &registration, &git_dir.join("objects/info"), &git_dir.join("refs/heads")] {
+            fs::create_dir_all(dir)?;
+        }
+        for dir in ["objects/pack", "refs/tags", "refs/remotes/origin", "hooks", "info"] {
+            fs::create_dir_all(git_dir.join(dir))?;
+        }
+        symlink("../../../mirror", self.root.join(MIRROR_LINK))?;
+        fs::write(git_dir.join("objects/info/alternates"), format!("{ALTERNATES}\n"))?;
+        fs::write(git_dir.join("HEAD"), "ref: refs/heads/coppice-unused\n")?;
+        fs::write(git_dir.join("config"), config(commit, seen_at))?;
+        fs::write(registration.join("HEAD"), format!("{commit}\n"))?;
+        fs::write(registration.join("commondir"), "../..\n")?;
+        fs::write(registration.join("gitdir"), format!("{}\n", seen_at.join(FILES).join(".git").display()))?;
+        fs::write(registration.join("locked"), "in use by Coppice\n")?;
+        fs::write(self.files().join(".git"), format!("gitdir: ../{GIT_DIR}/{REGISTRATION}\n"))?;
+        Ok(())
+    }
+
+    /// Puts an untouched worktree on `branch`, with the refs that a clone would have.
+    pub fn attach(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
+        let git_dir = self.git_dir();
+        let mut packed = String::new();
+        for (name, target) in &listing.refs {
+            match name.strip_prefix("refs/heads/") {
+                Some("HEAD") => Ok(()),
+                Some(branch) => writeln!(packed, "{target} refs/remotes/origin/{branch}"),
+                None => writeln!(packed, "{target} {name}"),
+            }
+            .ok();
+        }
+        fs::write(git_dir.join("packed-refs"), packed)?;
+        if let Some(default) = &listing.default_branch {
+            fs::write(git_dir.join("refs/remotes/origin/HEAD"), format!("ref: refs/remotes/origin/{default}\n"))?;
+        }
+        if let Some(upstream) = upstream {
+            let mut config = Config::open(&git_dir.join("config"))?;
+            config.set_str(&format!("branch.{branch}.remote"), "origin")?;
+            config.set_str(&format!("branch.{branch}.merge"), upstream)?;
+        }
+        let loose = git_dir.join(branch.full_ref());
+        fs::create_dir_all(loose.parent().unwrap_or(&git_dir))?;
+        fs::write(loose, format!("{tip}\n"))?;
+        fs::write(self.registration().join("HEAD"), format!("ref: {}\n", branch.full_ref()))?;
+        Ok(())
+    }
+
+    /// Changes whenever HEAD, the recorded branch or the registration does. Cheap enough to poll.
+    pub fn signature(&self, recorded: &BranchName) -> u64 {
+        let git_dir = self.git_dir();
+        let mut hash = DefaultHasher::new();
+        for path in [
+            self.files().join(".git"),
+            self.registration().join("HEAD"),
+            self.registration().join("gitdir"),
+            git_dir.join("packed-refs"),
+            git_dir.join(recorded.full_ref()),
+        ] {
+            let stat = path.symlink_metadata().ok();
+            stat.map(|stat| (stat.ino(), stat.ctime(), stat.ctime_nsec(), stat.size())).hash(&mut hash);
+        }
+        hash.finish()
+    }
+
+    /// Only once the sandbox is proven gone.
+    pub fn clear_locks(&self) -> Result<()> {
+        let git_dir = self.git_dir();
+        self.writing(|| remove_locks(&git_dir))
+    }
+
+    pub(super) fn reading<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.refuse_linked_roots()?;
+        confined(&[&self.files(), &self.git_dir(), &self.baseline(), self.mirror.path()], &[], work)
+    }
+
+    pub(super) fn writing<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.refuse_linked_roots()?;
+        confined(&[&self.baseline(), self.mirror.path()], &[&self.files(), &self.git_dir()], work)
+    }
+
+    fn refuse_linked_roots(&self) -> Result<()> {
+        match ["coppice", GIT_DIR, FILES].iter().find(|dir| self.root.join(dir).is_symlink()) {
+            Some(dir) => Err(Error::Suspect(format!("{dir} is a symbolic link"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Says how the worktree and its repository have come apart, if they have.
+    pub(super) fn unregistered(&self) -> Result<Option<&'static str>> {
+        let names = |file: PathBuf, expected: &str| -> Result<bool> {
+            // A Pod sees the slot at the root, and `git worktree repair` writes absolute paths.
+            let allowed = [Path::new("..").join(expected), Path::new("/").join(expected), self.root.join(expected)];
+            let text = small_file(&file)?;
+            let target = text.as_deref().and_then(|text| text.strip_prefix("gitdir: "));
+            Ok(target.is_some_and(|target| allowed.iter().any(|allowed| allowed == Path::new(target))))
+        };
+        let registration = self.registration();
+        Ok(if !names(self.files().join(".git"), &format!("{GIT_DIR}/{REGISTRATION}"))? {
+            Some("The worktree's .git is gone, replaced or points elsewhere")
+        } else if small_file(&registration.join("commondir"))?.as_deref() != Some("../..")
+            || !small_file(&registration.join("gitdir"))?.is_some_and(|path| path.ends_with("/workspace/.git"))
+        {
+            Some("The repository no longer has this worktree registered")
+        } else {
+            None
+        })
+    }
+
+    /// The private repository, with none of its own settings in force and no working directory.
+    pub(super) fn open(&self) -> Result<Repository> {
+        let git_dir = self.git_dir();
+        // The worktree is out of reach here, so `include.path` cannot name a pipe in it and block for good.
+        confined(&[&git_dir, self.mirror.path()], &[], || {
+            self.vet()?;
+            let repository = Repository::open_bare(self.registration())?;
+            repository.set_config(&Config::new()?)?;
+            Ok(repository)
+        })
+    }
+
+    /// Git2 would follow a link, and wait on a pipe.
+    pub(super) fn vet(&self) -> Result<()> {
+        let git_dir = self.git_dir();
+        for entry in bookkeeping(&git_dir) {
+            let entry = entry?;
+            let (kind, path) = (entry.file_type(), entry.path().strip_prefix(&git_dir).unwrap_or(entry.path()));
+            let linked_hook = kind.is_symlink() && path.iter().any(|part| part == "hooks") && !path.starts_with("refs");
+            if !(kind.is_file() || kind.is_dir() || linked_hook) {
+                return Err(Error::Suspect(format!("{} in the git directory is not a plain file", path.display())));
+            }
+        }
+        if small_file(&git_dir.join("objects/info/alternates"))?.as_deref() != Some(ALTERNATES) {
+            return Err(Error::Suspect("objects/info/alternates was changed".into()));
+        }
+        Ok(())
+    }
+}
+
+/// The first line of a regular file; `None` for anything else.
+fn small_file(path: &Path) -> Result<Option<String>> {
+    if !path.parent().is_some_and(Path::is_dir) || !present(path.symlink_metadata())?.is_some_and(|stat| stat.is_file())
+    {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(8192).read_to_end(&mut bytes)?;
+    Ok(Some(String::from_utf8_lossy(&bytes).trim_end().into()))
+}
+
+/// The settings that make a repository with objects like `sample` readable.
+pub(super) fn format_config(sample_is_sha256: bool, bare: bool) -> String {
+    let (version, extensions) = if sample_is_sha256 { (1, "[extensions]\n\tobjectformat = sha256\n") } else { (0, "") };
+    format!("[core]\n\trepositoryformatversion = {version}\n\tbare = {bare}\n\tlogAllRefUpdates = true\n{extensions}")
+}
+
+fn config(commit: &CommitId, seen_at: &Path) -> String {
+    let mirror = seen_at.join(MIRROR_LINK).to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+    format_config(commit.is_sha256(), true)
+        + &format!(
+            r#"[remote "origin"]
+	url = "{mirror}"
+	pushurl = /dev/null/Coppice-does-the-pushing/set-spec.push-on-the-workspace
+	fetch = +refs/heads/*:refs/remotes/origin/*
+[user]
+	name = Coppice agent
+	email = agent@coppice.invalid
+"#
+        )
+}

@@ -1,0 +1,171 @@
+//! From a new workspace's spec to its slot's first record. Whatever is refused here leaves nothing behind.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::ResourceExt;
+use tokio::task::block_in_place;
+
+use super::shard::Tenant;
+use super::workspace::Pass;
+use super::{Halt, upstream};
+use crate::api::{Action, BranchName, CommitId, ExecutionWorkspace, Reason, State};
+use crate::cluster::is_deleting;
+use crate::git::{KEPT_PREFIX, Listing};
+use crate::rules::attach::{self, Tip};
+use crate::rules::branch::Availability;
+use crate::rules::{refusal, template};
+use crate::slot::{Base, Record, Slot};
+
+/// How long a pass waits for the remote before it says `Fetching` and lets others have a turn.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub fn branch(workspace: &ExecutionWorkspace) -> Result<BranchName, State> {
+    let (spec, namespace) = (&workspace.spec, workspace.namespace().unwrap_or_default());
+    let from_template = || {
+        template::branch_name(spec.branch_template.as_deref(), &namespace, &workspace.name_any(), spec.task.as_ref())
+    };
+    let branch = spec.existing_branch.clone().map_or_else(from_template, Ok);
+    branch.map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))
+}
+
+pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
+    if is_deleting(&*pass.repository) {
+        let message = format!(
+            "WorkspaceRepository {} is being deleted. Create it again, or use another.",
+            pass.repository.name_any()
+        );
+        return Err(State::new(Reason::RepositoryDeleting, message).into());
+    }
+    let (name, spec) = (&pass.key.name, &pass.workspace.spec);
+    let branch = branch(&pass.workspace)?;
+    require_free(&branch, pass.shard.holds(&pass.keeper.world).availability(&branch, name))?;
+    let listing = fresh_listing(pass).await?;
+
+    let mut record = match existing_tip(pass, &branch, &listing)? {
+        Some(tip) => {
+            let mut record = Record::new(name.clone(), spec, branch.clone(), tip.clone(), None);
+            record.given.extend(listing.branch(&branch).cloned());
+            record.log(
+                Action::Attached,
+                None,
+                Some(branch.as_str()),
+                &format!("Attached to the branch {branch} at {tip}."),
+            );
+            record
+        }
+        None if spec.existing_branch.is_some() => return Err(not_found(&branch).into()),
+        None => {
+            let base = resolve_base(pass, &listing).await?;
+            let tip = base.commit.clone();
+            let mut record = Record::new(name.clone(), spec, branch.clone(), tip.clone(), Some(base));
+            record.log(Action::Created, None, Some(branch.as_str()), &format!("Created the branch {branch} at {tip}."));
+            record.given.push(tip);
+            record
+        }
+    };
+    if spec.base_ref.as_ref().is_some_and(|base| base.starts_with(KEPT_PREFIX)) {
+        record.given.clear();
+    }
+
+    take(pass, &branch).await?;
+    let slot = block_in_place(|| pass.shard.volume.new_slot().and_then(|slot| slot.save(&record).map(|()| slot)))?;
+    pass.shard.tenants.lock().insert(name.clone(), Tenant { slot: slot.clone(), branch, judged: None });
+    Ok((slot, record))
+}
+
+pub async fn take(pass: &Pass, branch: &BranchName) -> Result<(), Halt> {
+    Ok(require_free(branch, pass.shard.holds(&pass.keeper.world).take(branch, &pass.key.name).await?)?)
+}
+
+fn require_free(branch: &BranchName, availability: Availability) -> Result<(), State> {
+    match availability {
+        Availability::Free => Ok(()),
+        Availability::HeldBy(holder) => Err(refusal::busy(branch, &holder)),
+        _ => Err(State::new(
+            Reason::BranchBusy,
+            format!("Another shard keeps the branch {branch}. Create this workspace again."),
+        )),
+    }
+}
+
+pub fn not_found(branch: &BranchName) -> State {
+    let message = format!(
+        "The branch {branch} is neither on the remote nor kept by Coppice. Push it, or create the workspace with \
+         branchTemplate to have it made."
+    );
+    State::new(Reason::ExistingBranchNotFound, message)
+}
+
+/// Where the branch is, kept here or on the remote.
+pub fn existing_tip(pass: &Pass, branch: &BranchName, listing: &Listing) -> Result<Option<CommitId>, Halt> {
+    let mirror = pass.shard.mirror();
+    let remote = listing.branch(branch).cloned();
+    match block_in_place(|| attach::tip(mirror.kept(branch)?, remote, |older, newer| mirror.is_ancestor(older, newer)))?
+    {
+        Tip::Absent => Ok(None),
+        Tip::At(tip) => Ok(Some(tip)),
+        Tip::Diverged => {
+            let message = format!(
+                "The branch {branch} on the remote and the copy that Coppice kept each have commits that the other \
+                 lacks. Merge them in a workspace with baseRef {KEPT_PREFIX}{branch}, and push the result to {branch}."
+            );
+            Err(State::new(Reason::BranchDiverged, message).into())
+        }
+    }
+}
+
+async fn fresh_listing(pass: &Pass) -> Result<Arc<Listing>, State> {
+    let (spec, asking) = (&pass.repository.spec, &pass.shard.asking);
+    // The first time of asking counts, or a remote slower than `PATIENCE` would never be fresh enough.
+    let since = *asking.lock().entry(pass.key.name.clone()).or_insert_with(|| upstream::ago(spec.max_staleness.get()));
+    let listing = pass.shard.upstream.fresh(&spec.url, since, PATIENCE).await;
+    if !listing.as_ref().is_err_and(|state| state.reason == Reason::Fetching) {
+        asking.lock().remove(&pass.key.name);
+    }
+    listing
+}
+
+async fn resolve_base(pass: &Pass, listing: &Listing) -> Result<Base, Halt> {
+    let mirror = pass.shard.mirror();
+    let wanted = pass.workspace.spec.base_ref.as_deref().unwrap_or("HEAD");
+    let listed = match wanted {
+        "HEAD" | "origin/HEAD" => listing.default_branch.as_ref().map(BranchName::full_ref),
+        _ => {
+            let short = wanted.strip_prefix("origin/").unwrap_or(wanted);
+            let candidates = [
+                wanted.into(),
+                format!("refs/heads/{wanted}"),
+                format!("refs/tags/{wanted}"),
+                format!("refs/heads/{short}"),
+            ];
+            candidates.into_iter().find(|name| listing.refs.contains_key(name))
+        }
+    };
+
+    let remote = pass.shard.upstream.remote(&pass.repository.spec.url);
+    let commit = if let Some(name) = &listed {
+        block_in_place(|| mirror.resolve(listing.refs[name].as_str()))?
+    } else if let Some(kept) = wanted.strip_prefix(KEPT_PREFIX) {
+        kept.parse().ok().map_or(Ok(None), |kept| block_in_place(|| mirror.kept(&kept)))?
+    } else if wanted.starts_with("refs/") {
+        remote.fetch_ref(wanted).await.map_err(|error| upstream::fetch_failed(&error))?
+    } else {
+        if let Ok(commit) = CommitId::try_from(wanted.to_owned())
+            && block_in_place(|| mirror.resolve(wanted))?.is_none()
+        {
+            // A remote that lacks the commit answers with an error.
+            remote.fetch_commit(&commit).await.ok();
+        }
+        block_in_place(|| mirror.resolve(wanted))?
+    };
+
+    let message = match wanted {
+        "HEAD" => "The remote has no default branch. Set one there, or create the workspace with a baseRef.".into(),
+        _ => format!(
+            "The remote has no branch, tag or commit {wanted}. Push it, or create the workspace with another baseRef."
+        ),
+    };
+    let commit = commit.ok_or_else(|| State::new(Reason::BaseRefNotFound, message))?;
+    Ok(Base { branch: listed.filter(|name| name.starts_with("refs/heads/")), commit })
+}

@@ -1,0 +1,200 @@
+//! Gives the workspace to one intent at a time, and takes it back once that intent's sandbox is proven gone.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::ListParams;
+use tokio::task::block_in_place;
+
+use super::tenancy::Tenancy;
+use super::verdict::Judgement;
+use super::{Halt, upstream};
+use crate::api::{
+    Action, CommitId, Ending, FinishedRun, Holder, Period, Reason, RunId, RunResult, SandboxIntent, Variable,
+    WorkspaceStatus, names,
+};
+use crate::cluster::Next;
+use crate::rules::queue;
+use crate::slot::{Grant, Phase};
+use crate::wire::run::{Run, RunDir};
+
+/// A remote that is slow or away delays a run this long at most.
+const REFRESH_PATIENCE: Duration = Duration::from_secs(5);
+
+pub enum Hold {
+    None,
+    Standing(Next),
+    Ended(Ending),
+}
+
+impl Tenancy<'_> {
+    pub async fn check_holder(&mut self) -> Result<Hold, Halt> {
+        let Some(holder) = self.record().grant.as_ref().map(|grant| grant.holder.clone()) else {
+            return Ok(Hold::None);
+        };
+        let run_dir = RunDir::of(self.slot.dir());
+        let intent = self.pass.keeper.world.intents.get(&self.pass.key.beside(&holder.name));
+        let intent = intent
+            .filter(|intent| intent.run().as_ref() == Some(&holder.run) || intent.uid().as_ref() == Some(&holder.uid));
+
+        let ending = match intent.as_deref().map(|intent| (intent, intent.ending())) {
+            Some((_, Some(ending))) => Some(ending.clone()),
+            Some((intent, None)) => {
+                block_in_place(|| run_dir.offer(&self.run_file(intent, &holder.run)))?;
+                // A backup restore gives the intent a new UID.
+                let uid = intent.uid().unwrap_or_default();
+                self.update(|record| record.grant.iter_mut().for_each(|grant| grant.holder.uid.clone_from(&uid)))?;
+                return Ok(Hold::Standing(Next::Idle));
+            }
+            None => None,
+        };
+        if !block_in_place(|| run_dir.revoke())? || ending.is_none() && self.has_pod(&holder.run).await? {
+            return Ok(Hold::Standing(Next::Backoff));
+        }
+        if let Err(error) = block_in_place(|| self.worktree.clear_locks()) {
+            tracing::debug!(workspace = %self.pass.key, %error, "git's lock files were not cleared");
+        }
+        let deleted = || Ending::new(Reason::Cancelled, "The intent was deleted. Create a new one to carry on.", None);
+        Ok(Hold::Ended(ending.unwrap_or_else(deleted)))
+    }
+
+    /// A network file system frees the lock of a node that is merely cut off. The Pod stays until it is proven gone.
+    async fn has_pod(&self, run: &RunId) -> Result<bool, Halt> {
+        if self.pass.shard.is_local() {
+            return Ok(false);
+        }
+        let cluster = &self.pass.keeper.world.cluster;
+        let (pods, of_run) = (cluster.api::<Pod>(&self.pass.key.namespace), format!("{}={run}", names::RUN));
+        Ok(!cluster.call(pods.list_metadata(&ListParams::default().labels(&of_run))).await?.items.is_empty())
+    }
+
+    /// Pushes, records the run's result, and frees the workspace.
+    pub async fn finish_run(&mut self, ending: Ending, judgement: &Judgement) -> Result<(), Halt> {
+        let Some(Grant { holder, .. }) = self.record().grant.clone() else { return Ok(()) };
+        self.update(|record| record.push_due = true)?;
+        let pushed_commit = self.push(judgement).await?;
+        let result = RunResult {
+            branch: self.record().branch.clone(),
+            head: judgement.head.clone(),
+            pushed_commit,
+            dirty: judgement.head.as_ref().and_then(|head| block_in_place(|| self.worktree.is_dirty(head)).ok()),
+        };
+        self.update(|record| {
+            record
+                .runs
+                .insert(holder.run.clone(), FinishedRun { name: holder.name, run: holder.run.clone(), ending, result });
+            (record.grant, record.last_run, record.last_active) = (None, Some(holder.run), Timestamp::now());
+        })
+    }
+
+    /// Grants the workspace to the oldest intent that may have it, and says whether there was one.
+    pub async fn grant(&mut self, judgement: &mut Judgement) -> Result<bool, Halt> {
+        let intents = self.pass.keeper.world.intents.group(&self.pass.key);
+        let last_run = &self.record().last_run;
+        // Status has room for one result, and the operator has yet to copy this one.
+        if last_run.is_some() && intents.iter().any(|intent| intent.run() == *last_run && !intent.is_finished()) {
+            return Ok(false);
+        }
+        let waiting = queue::waiting(intents.iter().map(|intent| &**intent));
+        if let Some(repeated) =
+            waiting.iter().filter_map(|intent| intent.run()).find(|run| self.record().runs.contains_key(run))
+        {
+            // The intent lost its status. It gets its result again, and no second run.
+            return self.update(|record| record.last_run = Some(repeated)).map(|()| false);
+        }
+
+        let may_run = |intent: &&SandboxIntent, judgement: &Judgement| match &judgement.fingerprint {
+            None => judgement.state.is_ready(),
+            refusal => intent.spec.accept_fingerprint == *refusal,
+        };
+        let Some(intent) = waiting.into_iter().find(|intent| may_run(intent, judgement)) else { return Ok(false) };
+        // Without its stamp and finalizer, the intent could vanish and leave its sandbox unaccounted for.
+        let Some(run) = intent.run() else { return Ok(false) };
+
+        let spec = &self.pass.repository.spec;
+        let refreshed =
+            self.pass.shard.upstream.fresh(&spec.url, upstream::ago(spec.max_staleness.get()), REFRESH_PATIENCE).await;
+        if refreshed.is_ok() && judgement.state.is_ready() {
+            self.follow_base()?;
+        }
+        // The wait for the remote has aged the verdict.
+        *judgement = self.judge().await?;
+        if !may_run(&intent, judgement) {
+            return Ok(false);
+        }
+
+        let holder = Holder { name: intent.name_any(), uid: intent.uid().unwrap_or_default(), run: run.clone() };
+        self.update(|record| {
+            if judgement.fingerprint.is_some() {
+                let reason =
+                    format!("Intent {} runs despite {}, by acceptFingerprint.", holder.name, judgement.state.reason);
+                record.log(Action::Accepted, None, None, &reason);
+            }
+            let (verdict, fingerprint) = (judgement.state.clone(), judgement.fingerprint.clone());
+            record.grant = Some(Grant { holder, verdict, fingerprint, head: judgement.head.clone() });
+        })?;
+        self.watch_for_changes(None);
+        block_in_place(|| RunDir::of(self.slot.dir()).offer(&self.run_file(intent, &run)))?;
+        Ok(true)
+    }
+
+    pub fn describe_grant(&self, status: &mut WorkspaceStatus) {
+        if let Some(grant) = &self.record().grant {
+            status.conditions.enter(&grant.verdict);
+            status.fingerprint.clone_from(&grant.fingerprint);
+            status.head.clone_from(&grant.head);
+        }
+    }
+
+    fn run_file(&self, intent: &SandboxIntent, run: &RunId) -> Run {
+        let ours = [
+            ("COPPICE_WORKSPACE", self.record().workspace.as_str()),
+            ("COPPICE_BRANCH", self.record().branch.as_str()),
+        ];
+        let ours = ours.map(|(name, value)| Variable { name: name.into(), value: value.into() });
+        Run {
+            id: run.clone(),
+            command: intent.spec.command.clone(),
+            env: ours.into_iter().chain(intent.spec.env.clone()).collect(),
+            timeout: intent.spec.timeout.map(Period::get),
+        }
+    }
+
+    /// Moves a workspace that has no work of its own to its base's new tip.
+    fn follow_base(&mut self) -> Result<(), Halt> {
+        let (record, listing) = (self.record(), self.pass.shard.upstream.listing());
+        let base = record.base.as_ref().filter(|base| !record.pinned && base.commit == record.tip);
+        let target =
+            base.and_then(|base| listing.refs.get(base.branch.as_ref()?)).filter(|target| **target != record.tip);
+        let Some(target) = target else { return Ok(()) };
+        let may_move = block_in_place(|| {
+            // Only a branch that Coppice made may lose commits to a force-pushed base.
+            let keeps_commits = record.owned || self.pass.shard.mirror().is_ancestor(&record.tip, target)?;
+            Ok::<_, crate::git::Error>(keeps_commits && self.worktree.can_move(&record.tip, target)?)
+        });
+        if !may_move.unwrap_or(false) {
+            return Ok(());
+        }
+        self.update(|record| record.phase = Phase::Following(target.clone()))?;
+        self.complete_following(target)
+    }
+
+    pub fn complete_following(&mut self, target: &CommitId) -> Result<(), Halt> {
+        let record = self.record();
+        let (from, base) = (record.tip.clone(), record.base.as_ref().and_then(|base| base.branch.as_ref()));
+        let tracking = base.map(|base| base.replacen("refs/heads/", "refs/remotes/origin/", 1));
+        if !block_in_place(|| self.worktree.move_branch(&record.branch, &from, target, tracking.as_deref()))? {
+            return self.update(|record| record.phase = Phase::Live);
+        }
+        self.update(|record| {
+            let reason =
+                format!("Moved {} to its base's new tip {target}, as it had no work of its own.", record.branch);
+            record.log(Action::FollowedBase, Some(from.as_str()), Some(target.as_str()), &reason);
+            record.base.iter_mut().for_each(|base| base.commit = target.clone());
+            record.given.push(target.clone());
+            (record.tip, record.mirrored_tip, record.phase) = (target.clone(), target.clone(), Phase::Live);
+        })
+    }
+}

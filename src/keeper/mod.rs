@@ -1,0 +1,186 @@
+//! The keeper: it owns volumes, judges workspaces and grants runs. It cannot create sandboxes.
+
+mod creation;
+mod endpoint;
+mod grant;
+mod push;
+mod repository;
+mod retirement;
+mod shard;
+mod tenancy;
+mod upkeep;
+mod upstream;
+mod verdict;
+mod workspace;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use shard::{Shard, ShardKey};
+use tokio::task::block_in_place;
+
+use crate::api::{ExecutionWorkspace, Reason, State};
+use crate::cluster::{self, Key, Queue, World, holds};
+use crate::{git, slot};
+
+/// Which shards this process keeps.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// All of them, each in a directory under `storage`.
+    Local { storage: PathBuf },
+    /// One, on the Pod's volume.
+    Pod { repository: Key, shard: u16, volume: PathBuf },
+}
+
+pub struct Keeper {
+    world: Arc<World>,
+    scope: Scope,
+    shards: Mutex<HashMap<ShardKey, Arc<Shard>>>,
+    repositories: Arc<Queue>,
+    workspaces: Arc<Queue>,
+    upkeep: Arc<Queue<ShardKey>>,
+}
+
+/// Why a pass stopped early.
+#[derive(Debug, thiserror::Error)]
+enum Halt {
+    /// For the object's `Ready` condition.
+    #[error(transparent)]
+    State(#[from] State),
+    #[error(transparent)]
+    Api(#[from] cluster::Error),
+}
+
+impl From<slot::Error> for Halt {
+    fn from(error: slot::Error) -> Self {
+        let message =
+            format!("The keeper's volume failed: {error}. Coppice keeps trying; check its free space and health.");
+        State::new(Reason::StorageFailed, message).into()
+    }
+}
+
+impl From<git::Error> for Halt {
+    fn from(error: git::Error) -> Self {
+        slot::Error::from(error).into()
+    }
+}
+
+impl From<io::Error> for Halt {
+    fn from(error: io::Error) -> Self {
+        slot::Error::from(error).into()
+    }
+}
+
+impl Keeper {
+    /// Works in the background for as long as the result lives.
+    pub async fn start(world: Arc<World>, scope: Scope) -> io::Result<Arc<Self>> {
+        let keeper = Arc::new_cyclic(|keeper| Self {
+            world,
+            scope,
+            shards: Mutex::default(),
+            repositories: Queue::new(keeper, repository::reconcile),
+            workspaces: Queue::new(keeper, workspace::reconcile),
+            upkeep: Queue::new(keeper, upkeep::tidy),
+        });
+        endpoint::serve(&keeper).await?;
+        keeper.subscribe();
+        tokio::spawn(upkeep::notice_changes(keeper.clone()));
+        Ok(keeper)
+    }
+
+    fn subscribe(self: &Arc<Self>) {
+        let keeper = self.clone();
+        self.world.repositories.subscribe(move |change| {
+            let version = |repository: &crate::api::WorkspaceRepository| {
+                (repository.metadata.uid.clone(), repository.metadata.generation)
+            };
+            if let Some(repository) = change.objects().next().map(Key::of)
+                && change.old.map(version) != change.new.map(version)
+            {
+                keeper.wake_workspaces(&repository, |_| true);
+                keeper.repositories.wake(repository);
+            }
+        });
+        let keeper = self.clone();
+        self.world.workspaces.subscribe(move |change| {
+            for workspace in change.objects().filter(|_| !change.own) {
+                let key = Key::of(workspace);
+                if change.new.is_none() {
+                    keeper.repositories.wake(key.beside(&workspace.spec.repository));
+                }
+                keeper.workspaces.wake(key);
+            }
+        });
+        let keeper = self.clone();
+        self.world.intents.subscribe(move |change| {
+            change.objects().for_each(|intent| keeper.workspaces.wake(Key::of(intent).beside(&intent.spec.workspace)));
+        });
+        let keeper = self.clone();
+        self.world.holds.subscribe(move |change| {
+            for lease in change.objects().filter(|_| !change.own) {
+                holds::holder(lease).inspect(|holder| keeper.workspaces.wake(Key::of(lease).beside(holder)));
+            }
+            if change.new.and_then(holds::holder).is_none()
+                && let Some(repository) = change.old.and_then(holds::repository)
+            {
+                keeper.wake_workspaces(&repository, |workspace| !is_ready(workspace));
+            }
+        });
+        let keeper = self.clone();
+        self.world.reports.subscribe(move |change| {
+            if let (Some(repository), None) = (change.old.and_then(holds::repository), change.new) {
+                keeper.repositories.wake(repository);
+            }
+        });
+    }
+
+    fn wake_workspaces(&self, repository: &Key, chosen: impl Fn(&ExecutionWorkspace) -> bool) {
+        let workspaces = self.world.workspaces.group(repository);
+        workspaces
+            .iter()
+            .filter(|workspace| chosen(workspace))
+            .for_each(|workspace| self.workspaces.wake(Key::of(&**workspace)));
+    }
+
+    /// Where a shard is stored, if this process keeps it.
+    fn root(&self, key: &ShardKey) -> Option<PathBuf> {
+        match &self.scope {
+            Scope::Local { storage } => Some(storage.join(key.to_string())),
+            Scope::Pod { repository, shard, volume } => {
+                (*repository == key.repository && *shard == key.index).then(|| volume.clone())
+            }
+        }
+    }
+
+    fn socket(&self) -> Option<PathBuf> {
+        match &self.scope {
+            Scope::Local { storage } => Some(storage.join(".keeper.sock")),
+            Scope::Pod { .. } => None,
+        }
+    }
+
+    /// Opens the shard's volume on first use.
+    fn shard(self: &Arc<Self>, key: &ShardKey) -> slot::Result<Arc<Shard>> {
+        let mut shards = self.shards.lock();
+        if let Some(shard) = shards.get(key) {
+            return Ok(shard.clone());
+        }
+        let root = self.root(key).ok_or_else(|| io::Error::other(format!("this keeper does not keep {key}")))?;
+        let (keeper, repository) = (self.clone(), key.repository.clone());
+        let on_news = move || {
+            keeper.repositories.wake(repository.clone());
+            keeper.wake_workspaces(&repository, |workspace| !is_ready(workspace));
+        };
+        let shard = Arc::new(block_in_place(|| Shard::open(key.clone(), root, self.socket().is_some(), on_news))?);
+        shards.insert(key.clone(), shard.clone());
+        self.upkeep.wake(key.clone());
+        Ok(shard)
+    }
+}
+
+fn is_ready(workspace: &ExecutionWorkspace) -> bool {
+    workspace.status.as_ref().is_some_and(|status| status.conditions.is_true(crate::api::Aspect::Ready))
+}

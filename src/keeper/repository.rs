@@ -1,0 +1,88 @@
+//! The keeper's side of a WorkspaceRepository: refresh each mirror on time, and report on each shard.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::block_in_place;
+
+use super::shard::{Shard, ShardKey};
+use super::{Halt, Keeper, upkeep, upstream};
+use crate::api::{Reason, State, WorkspaceRepository};
+use crate::cluster::report::Report;
+use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
+use crate::slot;
+
+pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
+    let Some(repository) = keeper.world.repositories.get(&key) else {
+        if let Err(error) = block_in_place(|| drop_empty_volumes(&keeper, &key)) {
+            tracing::warn!(repository = %key, %error, "an empty volume was not removed");
+        }
+        return Ok(Next::Idle);
+    };
+    let mut next = Next::Idle;
+    let shards = (0..repository.spec.shards).map(|index| ShardKey { repository: key.clone(), index });
+    for shard in shards.filter(|shard| keeper.root(shard).is_some()) {
+        let mut report = Report {
+            shard: shard.index,
+            uid: repository.metadata.uid.clone(),
+            generation: repository.metadata.generation,
+            state: upstream::fetching(),
+            default_branch: None,
+            socket: keeper.socket(),
+            unique_work: None,
+        };
+        match tend(&keeper, &shard, &repository, &mut report).await {
+            Ok(()) => {}
+            Err(Halt::State(state)) => report.state = state,
+            Err(Halt::Api(error)) => return Err(error),
+        }
+        if next != Next::Backoff {
+            next = if report.state.is_ready() { Next::After(repository.spec.interval.get()) } else { Next::Backoff };
+        }
+        report.publish(&keeper.world, &key).await?;
+    }
+    Ok(next)
+}
+
+async fn tend(
+    keeper: &Arc<Keeper>,
+    key: &ShardKey,
+    repository: &WorkspaceRepository,
+    report: &mut Report,
+) -> Result<(), Halt> {
+    let shard = keeper.shard(key)?;
+    if is_deleting(repository) {
+        if !keeper.world.workspaces.group(&key.repository).iter().any(|workspace| has_finalizer(&**workspace)) {
+            upkeep::slim_rescues(&shard).await?;
+            report.unique_work = Some(block_in_place(|| shard.has_unique_work())?);
+        }
+        return Ok(());
+    }
+    shard.restore_holds(&keeper.world, repository).await?;
+    keeper.upkeep.wake(key.clone());
+
+    let (url, interval) = (&repository.spec.url, repository.spec.interval.get());
+    let latest = shard.upstream.latest(url);
+    // The pause keeps a failure, which wakes this pass, from asking again at once.
+    let max_age = if matches!(latest, Some(Ok(_))) { interval / 2 } else { Duration::from_millis(100) };
+    shard.upstream.ask(url, upstream::ago(max_age));
+    if let Some(listing) = latest.transpose()? {
+        report.default_branch.clone_from(&listing.default_branch);
+        report.state = State::new(Reason::Synced, "The mirror follows the remote.");
+    }
+    Ok(())
+}
+
+/// In a cluster the operator deletes the claim instead.
+fn drop_empty_volumes(keeper: &Keeper, repository: &Key) -> slot::Result<()> {
+    let mut shards = keeper.shards.lock();
+    let is_ours = |shard: &&Arc<Shard>| shard.is_local() && shard.key.repository == *repository;
+    for shard in shards.values().filter(is_ours).cloned().collect::<Vec<_>>() {
+        if !shard.has_unique_work()? {
+            shards.remove(&shard.key);
+            slot::remove_tree(shard.volume.root())?;
+            shard.volume.root().parent().map(std::fs::remove_dir);
+        }
+    }
+    Ok(())
+}

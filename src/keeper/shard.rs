@@ -1,0 +1,139 @@
+//! An open volume, and what the keeper remembers about it between passes. All of that can be rebuilt from disk.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, Semaphore};
+use tokio::task::block_in_place;
+
+use super::Halt;
+use super::upstream::Upstream;
+use crate::api::{BranchName, WorkspaceRepository};
+use crate::cluster::holds::{self, Holds};
+use crate::cluster::{Key, World};
+use crate::git::Mirror;
+use crate::slot::{self, Slot, Volume};
+
+/// Each checkout already uses every core.
+const CHECKOUTS_AT_ONCE: usize = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ShardKey {
+    pub repository: Key,
+    pub index: u16,
+}
+
+impl fmt::Display for ShardKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.repository, self.index)
+    }
+}
+
+pub struct Shard {
+    pub key: ShardKey,
+    pub volume: Volume,
+    pub upstream: Upstream,
+    pub checkouts: Semaphore,
+    /// Shared by whoever reads a rescue; exclusive for whoever slims one, or repacks under it.
+    pub rescues: RwLock<()>,
+    /// By workspace name.
+    pub tenants: Mutex<HashMap<String, Tenant>>,
+    /// When each new workspace that still waits for the remote first asked.
+    pub asking: Mutex<HashMap<String, Instant>>,
+    local: bool,
+    /// The UID of the repository for which this volume's holds are known to be in the cluster.
+    holds_restored: tokio::sync::Mutex<Option<String>>,
+}
+
+#[derive(Clone)]
+pub struct Tenant {
+    pub slot: Slot,
+    pub branch: BranchName,
+    /// The worktree's signature when it was last judged; `None` while a sandbox has it.
+    pub judged: Option<u64>,
+}
+
+impl Shard {
+    pub fn open(key: ShardKey, root: PathBuf, local: bool, on_news: impl Fn() + Send + 'static) -> slot::Result<Self> {
+        let volume = Volume::open(root)?;
+        let mut tenants = HashMap::new();
+        for slot in volume.slots()? {
+            match slot.record() {
+                Ok(Some(record)) => {
+                    drop(tenants.insert(record.workspace, Tenant { slot, branch: record.branch, judged: None }))
+                }
+                // A crash came between the directory and its record. Anything fuller is left for a person.
+                Ok(None) => drop(std::fs::remove_dir(slot.dir())),
+                Err(error) => tracing::warn!(%error, "a slot's record cannot be read"),
+            }
+        }
+        Ok(Self {
+            key,
+            upstream: Upstream::start(volume.mirror().clone(), local, on_news)?,
+            volume,
+            checkouts: Semaphore::new(CHECKOUTS_AT_ONCE),
+            rescues: RwLock::default(),
+            tenants: tenants.into(),
+            asking: Mutex::default(),
+            local,
+            holds_restored: tokio::sync::Mutex::default(),
+        })
+    }
+
+    pub fn mirror(&self) -> &Mirror {
+        self.volume.mirror()
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.local
+    }
+
+    /// Where sandboxes see a slot.
+    pub fn seen_at<'a>(&self, slot: &'a Slot) -> &'a Path {
+        if self.local { slot.dir() } else { Path::new("/") }
+    }
+
+    pub fn slot_of(&self, workspace: &str) -> Option<Slot> {
+        self.tenants.lock().get(workspace).map(|tenant| tenant.slot.clone())
+    }
+
+    pub fn holds<'a>(&'a self, world: &'a World) -> Holds<'a> {
+        Holds { world, repository: &self.key.repository, shard: self.key.index }
+    }
+
+    /// Comes before any new hold, since a cluster that was restored from backup has no Leases.
+    pub async fn restore_holds(&self, world: &World, repository: &WorkspaceRepository) -> Result<(), Halt> {
+        let mut restored = self.holds_restored.lock().await;
+        if *restored != repository.metadata.uid {
+            let tenants: Vec<_> =
+                self.tenants.lock().iter().map(|(name, tenant)| (tenant.branch.clone(), Some(name.clone()))).collect();
+            let kept = block_in_place(|| self.mirror().kept_branches())?;
+            for (branch, workspace) in tenants.into_iter().chain(kept.into_iter().map(|branch| (branch, None))) {
+                self.holds(world).restore(&branch, workspace.as_deref()).await?;
+            }
+            restored.clone_from(&repository.metadata.uid);
+        }
+        Ok(())
+    }
+
+    /// Gives up every branch that `workspace` holds, other than the one that its slot records.
+    pub async fn release_stray_holds(&self, world: &World, workspace: &str) -> Result<(), Halt> {
+        let recorded = self.tenants.lock().get(workspace).map(|tenant| tenant.branch.clone());
+        for lease in self.holds(world).held_by(workspace) {
+            if let Some(branch) = holds::branch(&lease).filter(|branch| Some(branch) != recorded.as_ref()) {
+                let kept = block_in_place(|| self.mirror().kept(&branch))?.is_some();
+                self.holds(world).release(&lease, kept).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_unique_work(&self) -> slot::Result<bool> {
+        Ok(!(self.volume.slots()?.is_empty()
+            && self.volume.rescues()?.is_empty()
+            && self.mirror().kept_branches()?.is_empty()))
+    }
+}

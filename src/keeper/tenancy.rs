@@ -1,0 +1,160 @@
+//! A workspace in its slot: the order of a pass's steps, and the one way in which its record changes.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use tokio::task::block_in_place;
+
+use super::workspace::Pass;
+use super::{Halt, creation};
+use crate::api::{Action, Aspect, PushPolicy, WorkspaceStatus, names};
+use crate::cluster::Next;
+use crate::git::Worktree;
+use crate::slot::{Phase, Record, Slot};
+use crate::wire::run::RunDir;
+
+const HISTORY_LINES: usize = 20;
+
+pub struct Tenancy<'a> {
+    pub pass: &'a Pass,
+    pub slot: Slot,
+    pub worktree: Worktree,
+    record: Record,
+}
+
+impl<'a> Tenancy<'a> {
+    pub fn new(pass: &'a Pass, slot: Slot, record: Record) -> Self {
+        Self { pass, worktree: slot.worktree(), slot, record }
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// A change shows only once it is on disk, so status never says more than the record does.
+    pub fn update(&mut self, change: impl FnOnce(&mut Record)) -> Result<(), Halt> {
+        let mut record = self.record.clone();
+        change(&mut record);
+        if record != self.record {
+            block_in_place(|| self.slot.save(&record))?;
+            self.record = record;
+            if let Some(tenant) = self.pass.shard.tenants.lock().get_mut(&self.record.workspace) {
+                tenant.branch = self.record.branch.clone();
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn serve(&mut self, status: &mut WorkspaceStatus) -> Result<Next, Halt> {
+        self.resume().await?;
+        self.pin()?;
+        let ended = match self.check_holder().await? {
+            super::grant::Hold::Standing(next) => {
+                self.describe_grant(status);
+                return Ok(next);
+            }
+            super::grant::Hold::Ended(ending) => Some(ending),
+            super::grant::Hold::None => None,
+        };
+
+        let mut judgement = self.judge().await?;
+        if let Some(ending) = ended {
+            self.finish_run(ending, &judgement).await?;
+        }
+        creation::take(self.pass, &self.record.branch).await?;
+        self.pass.shard.release_stray_holds(&self.pass.keeper.world, &self.record.workspace).await?;
+        if self.grant(&mut judgement).await? {
+            judgement.describe(status);
+            return Ok(Next::Idle);
+        }
+
+        let annotation = self.pass.workspace.annotations().get(names::RECONCILE);
+        if annotation != status.last_handled_reconcile.as_ref()
+            && self.record.push_state.as_ref().is_some_and(|state| !state.is_ready())
+        {
+            self.update(|record| record.push_due = true)?;
+        }
+        // A push that has just failed is tried again in a later pass.
+        if status.held_by.is_none() {
+            self.push(&judgement).await?;
+        }
+        judgement.describe(status);
+        let expiry = self.expire().await?;
+        // Dirt can clear without a change to any ref, so a refusal is looked at again.
+        Ok(if judgement.state.is_ready() && !self.push_is_due() { expiry } else { Next::Backoff })
+    }
+
+    /// Finishes whatever step the record says is under way.
+    pub async fn resume(&mut self) -> Result<(), Halt> {
+        let shard = &self.pass.shard;
+        if let Phase::Restoring(rescue) = &self.record.phase {
+            block_in_place(|| shard.volume.rescue_worktree(&self.slot, &self.record, rescue))?;
+            self.pass.keeper.upkeep.wake(shard.key.clone());
+            self.update(|record| record.phase = Phase::Building)?;
+        }
+        match self.record.phase.clone() {
+            Phase::Building => self.build().await,
+            Phase::Following(target) => self.complete_following(&target),
+            Phase::Live | Phase::Restoring(_) => Ok(()),
+        }
+    }
+
+    async fn build(&mut self) -> Result<(), Halt> {
+        let (shard, record) = (&self.pass.shard, &self.record);
+        let turn = shard.checkouts.acquire().await;
+        block_in_place(|| shard.volume.discard_worktree(&self.slot))?;
+        self.worktree.check_out(&record.tip, shard.seen_at(&self.slot)).await?;
+        drop(turn);
+
+        let upstream = record.base.as_ref().map_or(Some(record.branch.full_ref()), |base| base.branch.clone());
+        let listing = shard.upstream.listing();
+        let upstream = upstream.filter(|upstream| listing.refs.contains_key(upstream));
+        block_in_place(|| self.worktree.attach(&record.branch, &record.tip, upstream.as_deref(), &listing))?;
+        block_in_place(|| RunDir::of(self.slot.dir()).prepare())?;
+        self.update(|record| record.phase = Phase::Live)
+    }
+
+    pub fn pin(&mut self) -> Result<(), Halt> {
+        let Some(branch) = self.pass.workspace.spec.existing_branch.clone().filter(|_| !self.record.pinned) else {
+            return Ok(());
+        };
+        self.update(|record| {
+            (record.pinned, record.owned) = (true, false);
+            record.log(
+                Action::Pinned,
+                None,
+                Some(branch.as_str()),
+                &format!("Pinned to {branch}, which gives up ownership."),
+            );
+        })
+    }
+
+    /// Applies `ttlAfterIdle`.
+    async fn expire(&self) -> Result<Next, Halt> {
+        let workspace = &*self.pass.workspace;
+        let ttl = workspace.spec.ttl_after_idle.filter(|_| !names::tracked_by_gitops(&workspace.metadata));
+        let Some(due) = ttl.map(|ttl| self.record.last_active + ttl.get()) else { return Ok(Next::Idle) };
+        if Timestamp::now() < due {
+            return Ok(Next::at(due));
+        }
+        let world = &self.pass.keeper.world;
+        if world.intents.group(&self.pass.key).iter().all(|intent| intent.is_finished()) {
+            world.cluster.delete_unchanged(workspace).await?;
+        }
+        Ok(Next::Idle)
+    }
+
+    /// The part of status that comes straight from the record.
+    pub fn describe(&self, status: &mut WorkspaceStatus) {
+        let record = &self.record;
+        status.shard = Some(self.pass.shard.key.index);
+        status.branch = Some(record.branch.clone());
+        status.branch_owned = Some(record.owned);
+        status.base_commit = record.base.as_ref().map(|base| base.commit.clone());
+        status.path = Some(self.worktree.files());
+        status.held_by = record.grant.as_ref().map(|grant| grant.holder.clone());
+        status.last_run = record.last_run.as_ref().and_then(|run| record.runs.get(run)).cloned();
+        status.history = record.audit[record.audit.len().saturating_sub(HISTORY_LINES)..].to_vec();
+        let pushes = self.pass.workspace.spec.push == PushPolicy::AfterRun;
+        status.conditions.report(Aspect::Pushed, record.push_state.as_ref().filter(|_| pushes));
+    }
+}

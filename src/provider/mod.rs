@@ -1,0 +1,94 @@
+//! Where sandboxes come from. A provider creates, looks up and destroys; every rule about when stands above it.
+
+mod local;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+pub use local::Local;
+
+use crate::api::{Ending, ExecutionWorkspace, ProviderKind, RunId, SandboxIntent, SandboxRef, State};
+use crate::cluster::Key;
+use crate::rules::creation::Guarantees;
+
+/// Whose a sandbox is. One that does not carry all of it is foreign, and is never touched.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub intent: Key,
+    pub run: RunId,
+}
+
+pub struct Request<'a> {
+    pub identity: &'a Identity,
+    pub intent: &'a SandboxIntent,
+    pub workspace: &'a ExecutionWorkspace,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    pub reference: SandboxRef,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Debug)]
+pub enum Progress {
+    /// It exists, and this is why it is not known to be running.
+    Pending(State),
+    Running,
+    /// None of its processes is left.
+    Ended(Ending),
+}
+
+/// What a failed call says about the sandbox. Only the variant counts, never the text.
+#[derive(Debug)]
+pub enum CreateError {
+    /// Refused before any work began.
+    Unavailable(String),
+    /// Refused for lack of room, before any work began.
+    NoCapacity(String),
+    /// The request may have been carried out.
+    Unknown(String),
+    /// It failed for good.
+    Failed(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<crate::cluster::Error> for Error {
+    fn from(error: crate::cluster::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Tells the operator that an intent's sandbox has changed.
+pub type Waker = Arc<dyn Fn(Key) + Send + Sync>;
+
+#[async_trait]
+pub trait Provider: Send + Sync {
+    fn kind(&self) -> ProviderKind;
+
+    fn guarantees(&self) -> Guarantees;
+
+    fn notify(&self, waker: Waker);
+
+    async fn create(&self, request: &Request) -> Result<Sandbox, CreateError>;
+
+    async fn look_up(&self, identity: &Identity) -> Result<Option<Sandbox>, Error>;
+
+    /// Asks the sandbox to end. A later lookup shows whether it has.
+    async fn stop(&self, identity: &Identity) -> Result<(), Error>;
+
+    /// Removes an ended sandbox, with its logs.
+    async fn remove(&self, identity: &Identity) -> Result<(), Error>;
+
+    /// Every sandbox of this installation.
+    async fn list(&self) -> Result<Vec<Identity>, Error>;
+}

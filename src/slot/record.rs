@@ -1,0 +1,133 @@
+//! The slot's record. It, not status, is the truth about a workspace: a backup restore drops status.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::api::{
+    Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, RunId, State, Task, WorkspaceSpec, printable,
+};
+use crate::rules::push::Published;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub workspace: String,
+    pub identity: Identity,
+    pub phase: Phase,
+
+    pub branch: BranchName,
+    /// Coppice made the branch.
+    pub owned: bool,
+    pub pinned: bool,
+    /// Where the branch was when it was last seen.
+    pub tip: CommitId,
+    /// The latest position of the branch that the mirror has for certain.
+    pub mirrored_tip: CommitId,
+    /// Absent when the workspace attached to a branch that already existed.
+    pub base: Option<Base>,
+    /// Commits that came from the remote, and so are nobody's work here.
+    pub given: Vec<CommitId>,
+    /// Tips that a kept branch had before this workspace rewrote it. They live on in its rescue.
+    pub displaced: Vec<CommitId>,
+
+    pub grant: Option<Grant>,
+    pub runs: BTreeMap<RunId, FinishedRun>,
+    pub last_run: Option<RunId>,
+    pub last_active: Timestamp,
+    /// The fingerprints that a repair has acted on.
+    pub spent_repairs: Vec<String>,
+
+    pub published: BTreeMap<BranchName, Published>,
+    /// A run has ended since the last push was settled.
+    pub push_due: bool,
+    pub push_state: Option<State>,
+
+    pub audit: Vec<AuditLine>,
+}
+
+/// A step that takes several writes is recorded first, so that a crash is followed by the rest of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    /// Nobody has been given the worktree, so whatever is there may be thrown away.
+    Building,
+    Live,
+    /// On its way from `tip` to the base's new commit.
+    Following(CommitId),
+    /// On its way into the rescue of this name.
+    Restoring(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    /// The full name of the remote's branch, when the base is one.
+    pub branch: Option<String>,
+    pub commit: CommitId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub holder: Holder,
+    /// What the workspace reports while it is held, since nothing is judged then.
+    pub verdict: State,
+    pub fingerprint: Option<String>,
+    pub head: Option<CommitId>,
+}
+
+/// The immutable part of the spec that the slot was made for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    base_ref: Option<String>,
+    branch_template: Option<String>,
+    task: Option<Task>,
+}
+
+impl Identity {
+    pub fn of(spec: &WorkspaceSpec) -> Self {
+        Self { base_ref: spec.base_ref.clone(), branch_template: spec.branch_template.clone(), task: spec.task.clone() }
+    }
+}
+
+impl Record {
+    /// With a base, Coppice is making the branch; without one it attaches to a branch that exists.
+    pub fn new(workspace: String, spec: &WorkspaceSpec, branch: BranchName, tip: CommitId, base: Option<Base>) -> Self {
+        Self {
+            workspace,
+            identity: Identity::of(spec),
+            phase: Phase::Building,
+            branch,
+            owned: base.is_some(),
+            pinned: spec.existing_branch.is_some(),
+            mirrored_tip: tip.clone(),
+            tip,
+            base,
+            given: Vec::new(),
+            displaced: Vec::new(),
+            grant: None,
+            runs: BTreeMap::new(),
+            last_run: None,
+            last_active: Timestamp::now(),
+            spent_repairs: Vec::new(),
+            published: BTreeMap::new(),
+            push_due: false,
+            push_state: None,
+            audit: Vec::new(),
+        }
+    }
+
+    /// Whether an object of the same name that has no stamp may take this slot over.
+    pub fn fits(&self, spec: &WorkspaceSpec) -> bool {
+        match &spec.existing_branch {
+            Some(pinned) => *pinned == self.branch && spec.task == self.identity.task,
+            None => !self.pinned && self.identity == Identity::of(spec),
+        }
+    }
+
+    pub fn log(&mut self, action: Action, from: Option<&str>, to: Option<&str>, reason: &str) {
+        let (from, to) = (from.map(Into::into), to.map(Into::into));
+        self.audit.push(AuditLine { time: Timestamp::now(), action, from, to, reason: printable(reason) });
+    }
+}

@@ -1,0 +1,128 @@
+//! One shard's directory: a mirror, slots, rescues, and the lock that makes one keeper their only writer.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Error, Record, Rescue, Result, Slot, VERSION, WORKTREE_PARTS, rename_durably, write_durably};
+use crate::git::{Mirror, present};
+
+#[derive(Debug)]
+pub struct Volume {
+    root: PathBuf,
+    mirror: Mirror,
+    _lock: File,
+}
+
+impl Volume {
+    pub fn open(root: PathBuf) -> Result<Self> {
+        fs::create_dir_all(&root)?;
+        let lock = File::options().append(true).create(true).open(root.join("lock"))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Locked(root.clone()),
+            TryLockError::Error(error) => error.into(),
+        })?;
+        match present(fs::read_to_string(root.join("version")))? {
+            None => write_durably(&root.join("version"), format!("{VERSION}\n").as_bytes())?,
+            Some(version) if version.trim() == VERSION.to_string() => {}
+            Some(version) => return Err(Error::UnknownVersion(root, version.trim().into())),
+        }
+        for dir in ["slots", "rescues", "trash"] {
+            fs::create_dir_all(root.join(dir))?;
+        }
+        Ok(Self { mirror: Mirror::open(root.join("mirror"))?, root, _lock: lock })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn mirror(&self) -> &Mirror {
+        &self.mirror
+    }
+
+    pub fn new_slot(&self) -> Result<Slot> {
+        let slot = self.slot_in("slots", format!("{:016x}", fastrand::u64(..)));
+        fs::create_dir(slot.dir())?;
+        Ok(slot)
+    }
+
+    /// The ID comes from an annotation, so it may be anything.
+    pub fn slot(&self, id: &str) -> Result<Option<Slot>> {
+        let slot = self.slot_in("slots", id.into());
+        Ok((id.len() == 16 && hex::decode(id).is_ok() && slot.dir().try_exists()?).then_some(slot))
+    }
+
+    pub fn slots(&self) -> Result<Vec<Slot>> {
+        self.list("slots")
+    }
+
+    pub fn rescues(&self) -> Result<Vec<Rescue>> {
+        Ok(self.list("rescues")?.into_iter().map(Rescue).collect())
+    }
+
+    /// A rename, so it needs neither free space nor a readable repository.
+    pub fn rescue(&self, slot: &Slot, name: &str) -> Result<()> {
+        Ok(rename_durably(slot.dir(), self.slot_in("rescues", name.into()).dir())?)
+    }
+
+    /// Rescues the worktree, and leaves the slot with only its record. After a crash, call it again.
+    pub fn rescue_worktree(&self, slot: &Slot, record: &Record, name: &str) -> Result<()> {
+        if self.slot_in("rescues", name.into()).dir().try_exists()? {
+            return Ok(());
+        }
+        let outgoing = Slot { dir: slot.dir().join("outgoing"), ..slot.clone() };
+        fs::create_dir_all(outgoing.dir())?;
+        for part in WORKTREE_PARTS {
+            present(fs::rename(slot.dir().join(part), outgoing.dir().join(part)))?;
+        }
+        outgoing.save(record)?;
+        self.rescue(&outgoing, name)
+    }
+
+    /// Only for a worktree that nobody has been given.
+    pub fn discard_worktree(&self, slot: &Slot) -> Result<()> {
+        WORKTREE_PARTS.iter().try_for_each(|part| self.discard(&slot.dir().join(part)))
+    }
+
+    /// Takes a directory away at once; [`Self::empty_trash`] frees its space.
+    pub fn discard(&self, path: &Path) -> Result<()> {
+        present(fs::rename(path, self.root.join(format!("trash/{:016x}", fastrand::u64(..)))))?;
+        Ok(())
+    }
+
+    pub fn empty_trash(&self) -> Result<()> {
+        for entry in fs::read_dir(self.root.join("trash"))? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() { remove_tree(&entry.path()) } else { fs::remove_file(entry.path()) }?;
+        }
+        Ok(())
+    }
+
+    fn list(&self, dir: &str) -> Result<Vec<Slot>> {
+        let names = fs::read_dir(self.root.join(dir))?.map(|entry| Ok(entry?.file_name().to_string_lossy().into()));
+        names.map(|name: Result<String>| Ok(self.slot_in(dir, name?))).collect()
+    }
+
+    fn slot_in(&self, dir: &str, id: String) -> Slot {
+        Slot { dir: self.root.join(dir).join(&id), id, mirror: self.mirror.clone() }
+    }
+}
+
+/// Also removes read-only directories, such as those of Go's module cache.
+pub fn remove_tree(dir: &Path) -> io::Result<()> {
+    match present(fs::remove_dir_all(dir)) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
+            for entry in fs::read_dir(dir)? {
+                let entry = entry?;
+                if entry.file_type()?.is_dir() {
+                    remove_tree(&entry.path())?;
+                }
+            }
+            fs::remove_dir_all(dir)
+        }
+        other => other.map(drop),
+    }
+}

@@ -1,0 +1,133 @@
+//! The keeper's endpoint, through which bytes leave a volume: its requests, and a client.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+use futures::TryStreamExt;
+use http_body_util::{BodyExt, Empty};
+use hyper::body::{Bytes, Incoming};
+use hyper::{Method, Request, StatusCode};
+use hyper_util::rt::TokioIo;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::api::{BranchName, names};
+use crate::cluster::{self, Cluster, Key};
+
+/// On the keeper's loopback only, so that reaching it takes `pods/portforward`.
+pub const PORT: u16 = 7447;
+pub const RESCUES: &str = "/v1/{namespace}/{repository}/{shard}/rescues";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RescueInfo {
+    pub name: String,
+    pub workspace: String,
+    pub namespace: String,
+    pub repository: String,
+    pub shard: u16,
+    pub branch: Option<BranchName>,
+    pub since: Timestamp,
+    /// A whole slot whose workspace vanished without being deleted. Applying the workspace again takes it over.
+    pub orphaned: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reach the keeper's socket {0}: {1}. Start the operator on this machine, as this user")]
+    Socket(PathBuf, io::Error),
+    #[error(
+        "cannot forward a port to the keeper Pod {0}: {1}. It must be running, and you need `create` on pods/portforward"
+    )]
+    PortForward(Key, cluster::Error),
+    #[error("the connection to the keeper broke: {0}")]
+    Http(#[from] hyper::Error),
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// One shard's keeper.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub cluster: Cluster,
+    pub repository: Key,
+    pub shard: u16,
+    pub socket: Option<PathBuf>,
+}
+
+impl Endpoint {
+    pub async fn rescues(&self) -> Result<Vec<RescueInfo>, Error> {
+        let json = self.request(Method::GET, "").await?.collect().await?.to_bytes();
+        serde_json::from_slice(&json)
+            .map_err(|error| Error::Refused(format!("the keeper's answer is not understood: {error}")))
+    }
+
+    /// A tar stream.
+    pub async fn export(&self, rescue: &str) -> Result<impl AsyncRead + Unpin + use<>, Error> {
+        let body = self.request(Method::GET, &format!("/{rescue}")).await?;
+        Ok(tokio_util::io::StreamReader::new(body.into_data_stream().map_err(io::Error::other)))
+    }
+
+    pub async fn delete(&self, rescue: &str) -> Result<(), Error> {
+        self.request(Method::DELETE, &format!("/{rescue}")).await.map(drop)
+    }
+
+    async fn request(&self, method: Method, rest: &str) -> Result<Incoming, Error> {
+        let path = RESCUES.replace("{namespace}/{repository}/{shard}", &format!("{}/{}", self.repository, self.shard));
+        let request = Request::builder().method(method).uri(path + rest).header("host", "keeper").body(Empty::new());
+        let request = request.map_err(|error| Error::Refused(error.to_string()))?;
+        let response = match &self.socket {
+            Some(socket) => {
+                send(connect(socket).await.map_err(|error| Error::Socket(socket.clone(), error))?, request).await?
+            }
+            None => send(self.forward().await?, request).await?,
+        };
+        if response.status() == StatusCode::OK {
+            return Ok(response.into_body());
+        }
+        Err(Error::Refused(String::from_utf8_lossy(&response.collect().await?.to_bytes()).into()))
+    }
+
+    async fn forward(&self) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<>, Error> {
+        let pod = self.repository.beside(&names::keeper_pod(&self.repository.name, self.shard));
+        let api = self.cluster.api::<Pod>(&pod.namespace);
+        let forwarded = self.cluster.call(api.portforward(&pod.name, &[PORT])).await;
+        let stream = forwarded.map_err(|error| Error::PortForward(pod, error))?.take_stream(PORT);
+        stream.ok_or_else(|| Error::Refused("the port was not forwarded".into()))
+    }
+}
+
+async fn send(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    request: Request<Empty<Bytes>>,
+) -> hyper::Result<hyper::Response<Incoming>> {
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection);
+    sender.send_request(request).await
+}
+
+pub fn listen(socket: &Path) -> io::Result<UnixListener> {
+    crate::git::present(std::fs::remove_file(socket))?;
+    let (_dir, short) = shortcut(socket)?;
+    let listener = UnixListener::bind(short)?;
+    std::fs::set_permissions(socket, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(listener)
+}
+
+async fn connect(socket: &Path) -> io::Result<UnixStream> {
+    let (_dir, short) = shortcut(socket)?;
+    UnixStream::connect(short).await
+}
+
+/// A socket's address holds only 108 bytes, so it goes through a descriptor of its directory.
+fn shortcut(socket: &Path) -> io::Result<(File, PathBuf)> {
+    let dir = File::open(socket.parent().unwrap_or(socket))?;
+    let short =
+        Path::new("/proc/self/fd").join(dir.as_raw_fd().to_string()).join(socket.file_name().unwrap_or_default());
+    Ok((dir, short))
+}

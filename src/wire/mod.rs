@@ -1,0 +1,4 @@
+//! What passes between processes outside the API server.
+
+pub mod endpoint;
+pub mod run;

@@ -1,0 +1,109 @@
+//! The run file, through which a keeper hands a command to the shim, and the fence around it.
+//!
+//! The shim locks, then reads the command. The keeper removes the command, then tests the lock. So once
+//! [`RunDir::revoke`] has succeeded no sandbox is running, and none that starts late can run.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::{RunId, Variable};
+use crate::git::present;
+
+/// Read-only in a sandbox.
+pub const RUN_DIR: &str = "coppice/run";
+/// Where the shim notes what it has done.
+pub const STATE_DIR: &str = "coppice/state";
+/// In the environment of everything that a run starts.
+pub const RUN_VARIABLE: &str = "COPPICE_RUN";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub command: Vec<String>,
+    pub env: Vec<Variable>,
+    pub timeout: Option<Duration>,
+}
+
+pub struct RunDir {
+    slot: PathBuf,
+}
+
+impl RunDir {
+    pub fn of(slot: &Path) -> Self {
+        Self { slot: slot.into() }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.slot.join(RUN_DIR)
+    }
+
+    /// The version is in the name.
+    fn command(&self) -> PathBuf {
+        self.path().join("command.v1.json")
+    }
+
+    fn lock(&self) -> PathBuf {
+        self.path().join("lock")
+    }
+
+    pub fn prepare(&self) -> io::Result<()> {
+        fs::create_dir_all(self.path())?;
+        fs::create_dir_all(self.slot.join(STATE_DIR))?;
+        File::options().append(true).create(true).open(self.lock()).map(drop)
+    }
+
+    pub fn offer(&self, run: &Run) -> io::Result<()> {
+        let json = serde_json::to_vec(run)?;
+        if present(fs::read(self.command()))?.as_ref() != Some(&json) {
+            self.prepare()?;
+            let staged = self.path().join("staged");
+            fs::write(&staged, json)?;
+            fs::rename(staged, self.command())?;
+        }
+        Ok(())
+    }
+
+    /// Withdraws the command, and says whether every process that took it is gone.
+    pub fn revoke(&self) -> io::Result<bool> {
+        present(fs::remove_file(self.command()))?;
+        // NFS grants an exclusive lock only on a file that is open for writing.
+        let Some(lock) = present(File::options().append(true).open(self.lock()))? else { return Ok(true) };
+        match lock.try_lock() {
+            Ok(()) => lock.unlock().map(|()| true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// The command, if it is on offer, with the lock that stands for the run until the last copy of it is closed.
+    pub fn accept(&self, id: &RunId) -> io::Result<Option<(Run, File)>> {
+        let lock = File::open(self.lock())?;
+        lock.lock_shared()?;
+        let run = present(fs::read(self.command()))?.map(|json| serde_json::from_slice::<Run>(&json)).transpose()?;
+        Ok(run.filter(|run| run.id == *id).map(|run| (run, lock)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_revoked_command_is_either_running_or_never_will() {
+        let slot = tempfile::tempdir().unwrap();
+        let dir = RunDir::of(slot.path());
+        let run = Run { id: "a".repeat(32).parse().unwrap(), command: vec![], env: vec![], timeout: None };
+        dir.offer(&run).unwrap();
+        assert!(dir.accept(&"b".repeat(32).parse().unwrap()).unwrap().is_none());
+
+        let accepted = dir.accept(&run.id).unwrap().unwrap();
+        assert!(!dir.revoke().unwrap());
+        drop(accepted);
+        assert!(dir.revoke().unwrap());
+        assert!(dir.accept(&run.id).unwrap().is_none());
+    }
+}
