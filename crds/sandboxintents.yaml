@@ -110,7 +110,7 @@ spec:
                     type: integer
                 type: object
               settleTimeout:
-                default: 1800s
+                default: 30m
                 description: How long a sandbox may still appear after a creation whose outcome is unknown.
                 maxLength: 48
                 pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$

@@ -43,7 +43,7 @@ spec:
           spec:
             properties:
               interval:
-                default: 60s
+                default: 1m
                 description: How often the mirror is refreshed when nothing asks for it.
                 maxLength: 48
                 pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
@@ -52,7 +52,7 @@ spec:
                 - message: must be at least 1s
                   rule: duration(self) >= duration('1s')
               maxStaleness:
-                default: 0ns
+                default: 0s
                 description: >-
                   How old the mirror may be when a workspace is created or a run starts. By
                   default the remote is always asked.

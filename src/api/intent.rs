@@ -200,8 +200,7 @@ impl Ending {
         Self { state: State::new(reason, message), exit_code }
     }
 
-    pub fn timed_out(timeout: std::time::Duration, exit_code: Option<i32>) -> Self {
-        let timeout = kube::core::Duration::from(timeout);
+    pub fn timed_out(timeout: Period, exit_code: Option<i32>) -> Self {
         let message = format!(
             "The run was stopped at its timeout of {timeout}. Its work is still in the workspace. Create a new intent \
              with a longer timeout to carry on."

@@ -48,6 +48,12 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // A restart is safe at any point, while a task that died quietly would leave its object stuck.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
     run(Cli::parse()).unwrap_or_else(|error| {
         let closed_pipe =
             error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);

@@ -108,9 +108,11 @@ async fn export(endpoint: &Endpoint, name: &str, dir: &Path) -> anyhow::Result<(
     let staging = tempfile::tempdir_in(dir)?;
     let mut archive = tar::Archive::new(SyncIoBridge::new(endpoint.export(name).await?));
     tokio::task::block_in_place(|| {
-        archive.unpack(staging.path())?;
-        // The keeper reports a failure after the archive's end.
-        io::copy(&mut archive.into_inner(), &mut io::sink()).context("the keeper failed partway; see its log")?;
+        archive
+            .unpack(staging.path())
+            // The keeper reports a late failure after the archive's end.
+            .and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink()))
+            .context("the transfer failed; if the cause is not on this side, the keeper's log has it")?;
         for entry in fs::read_dir(staging.path())? {
             let entry = entry?;
             fs::rename(entry.path(), dir.join(entry.file_name()))?;

@@ -10,6 +10,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, Semaphore};
 
 use super::{Key, Result};
@@ -42,6 +43,8 @@ pub struct Queue<K = Key> {
     /// Only keys that have a pass running or planned.
     active: Mutex<HashMap<K, Arc<Notify>>>,
     turns: Semaphore,
+    /// So that any thread can wake a key.
+    runtime: Handle,
 }
 
 impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
@@ -55,7 +58,12 @@ impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
             Some(context) => pass(context, key).boxed(),
             None => async { Ok(Next::Idle) }.boxed(),
         };
-        Arc::new(Self { pass: Box::new(pass), active: Mutex::default(), turns: Semaphore::new(PASSES_AT_ONCE) })
+        Arc::new(Self {
+            pass: Box::new(pass),
+            active: Mutex::default(),
+            turns: Semaphore::new(PASSES_AT_ONCE),
+            runtime: Handle::current(),
+        })
     }
 
     pub fn wake(self: &Arc<Self>, key: K) {
@@ -65,7 +73,7 @@ impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
         } else {
             let woken = Arc::new(Notify::new());
             active.insert(key.clone(), woken.clone());
-            tokio::spawn(self.clone().serve(key, woken));
+            self.runtime.spawn(self.clone().serve(key, woken));
         }
     }
 

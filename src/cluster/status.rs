@@ -9,13 +9,14 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::{Cache, Cluster, Key, Object, Result};
-use crate::api::{Conditions, Observed, Posture, Reason, State, names};
+use crate::api::{Aspect, Conditions, Observed, Posture, Reason, State, names};
 
 impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
     /// Writes nothing when nothing changed. Should the copy be stale, the watch brings the newer one and a new pass.
     pub async fn write_status(&self, object: &Arc<K>, mut status: K::Status) -> Result<Arc<K>> {
         status.conditions_mut().observe(object.meta().generation.unwrap_or_default());
-        if object.status() == Some(&status) {
+        // To kstatus, an observed generation without `Ready` would mean that all is well.
+        if object.status() == Some(&status) || status.conditions().get(Aspect::Ready).is_none() {
             return Ok(object.clone());
         }
         let before = object.status().and_then(|status| status.conditions().state());

@@ -21,14 +21,12 @@ pub fn confined<T: Send>(read: &[&Path], write: &[&Path], work: impl FnOnce() ->
 }
 
 fn restrict(read: &[&Path], write: &[&Path]) -> std::result::Result<(), landlock::RulesetError> {
-    // A rule follows a symbolic link, which would let in whatever the link names.
-    let real = |path: &&&Path| !path.is_symlink();
     let execute = AccessFs::Execute;
     Ruleset::default()
         .handle_access(AccessFs::from_all(VERSION))?
         .create()?
-        .add_rules(path_beneath_rules(read.iter().filter(real), AccessFs::from_read(VERSION) & !execute))?
-        .add_rules(path_beneath_rules(write.iter().filter(real), AccessFs::from_all(VERSION) & !execute))?
+        .add_rules(path_beneath_rules(read, AccessFs::from_read(VERSION) & !execute))?
+        .add_rules(path_beneath_rules(write, AccessFs::from_all(VERSION) & !execute))?
         .restrict_self()?;
     Ok(())
 }

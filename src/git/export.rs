@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tar::{Builder, EntryType, Header};
 
+use super::confine::confined;
 use super::survey::{EXECUTABLE, SYMLINK};
 use super::worktree::{REGISTRATION, format_config};
 use super::{Result, Worktree, oid, path_from};
@@ -19,11 +20,13 @@ impl Worktree {
         held: &[CommitId],
         out: impl Write + Send,
     ) -> Result<()> {
-        self.reading(|| {
+        let [files, git_dir] = [self.files(), self.git_dir()].map(|dir| Some(dir).filter(|dir| !self.is_linked(dir) && dir.is_dir()));
+        let readable: Vec<_> = [files.as_deref(), git_dir.as_deref(), Some(self.mirror.path())].into_iter().flatten().collect();
+        confined(&readable, &[], || {
             let mut tar = Builder::new(out);
             tar.follow_symlinks(false);
-            let registered = self.unregistered()?.is_none();
-            append_tree(&mut tar, &self.files(), |path, _| match path.strip_prefix(".git") {
+            let registered = self.unregistered().is_ok_and(|why| why.is_none());
+            append_tree(&mut tar, files.as_deref(), |path, _| match path.strip_prefix(".git") {
                 Ok(_) if registered => None,
                 Ok(rest) => Some(Path::new(".git.replaced").iter().chain(rest).collect()),
                 Err(_) => Some(path.into()),
@@ -34,16 +37,17 @@ impl Worktree {
 
             // Later entries replace earlier ones, so these stand in for whatever the slot has lost.
             append_bytes(&mut tar, Path::new(".git/HEAD"), 0o644, b"ref: refs/heads/rescued\n")?;
-            for commit in held {
+            tar.append_data(&mut header(EntryType::Directory, 0o755, 0), ".git/refs", std::io::empty())?;
+for commit in held {
                 let name = format!(".git/refs/rescued/{commit}");
                 append_bytes(&mut tar, Path::new(&name), 0o644, format!("{commit}\n").as_bytes())?;
             }
             let sha256 = self.mirror.repository()?.object_format() == git2::ObjectFormat::Sha256;
             append_bytes(&mut tar, Path::new(".git/config"), 0o644, format_config(sha256, false).as_bytes())?;
-            append_tree(&mut tar, &self.mirror.path().join("objects"), |path, _| {
+            append_tree(&mut tar, Some(&self.mirror.path().join("objects")), |path, _| {
                 Some(Path::new(".git/objects").join(path))
             })?;
-            append_tree(&mut tar, &self.git_dir(), |path, is_link| place(path).filter(|_| !is_link))?;
+            append_tree(&mut tar, git_dir.as_deref(), |path, is_link| place(path).filter(|_| !is_link))?;
             tar.into_inner()?.flush()?;
             Ok(())
         })
@@ -84,10 +88,11 @@ fn place(path: &Path) -> Option<PathBuf> {
 
 fn append_tree(
     tar: &mut Builder<impl Write>,
-    root: &Path,
+    root: Option<&Path>,
     place: impl Fn(&Path, bool) -> Option<PathBuf>,
 ) -> Result<()> {
-    for entry in root.is_dir().then(|| walkdir::WalkDir::new(root).min_depth(1)).into_iter().flatten() {
+    let Some(root) = root else { return Ok(()) };
+ for entry in walkdir::WalkDir::new(root).min_depth(1) {
         let entry = entry?;
         let kind = entry.file_type();
         let Some(name) = place(entry.path().strip_prefix(root).unwrap_or(entry.path()), kind.is_symlink()) else {

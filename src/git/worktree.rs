@@ -131,10 +131,15 @@ impl Worktree {
     }
 
     fn refuse_linked_roots(&self) -> Result<()> {
-        match ["coppice", GIT_DIR, FILES].iter().find(|dir| self.root.join(dir).is_symlink()) {
-            Some(dir) => Err(Error::Suspect(format!("{dir} is a symbolic link"))),
+        match [self.files(), self.git_dir()].iter().find(|dir| self.is_linked(dir)) {
+            Some(dir) => Err(Error::Suspect(format!("{} is behind a symbolic link", dir.display()))),
             None => Ok(()),
         }
+    }
+
+    /// Confinement follows links, so it would let in whatever this one names.
+    pub(super) fn is_linked(&self, dir: &Path) -> bool {
+        dir.ancestors().take_while(|dir| *dir != self.root).any(Path::is_symlink)
     }
 
     /// Says how the worktree and its repository have come apart, if they have.

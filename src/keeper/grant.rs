@@ -12,8 +12,8 @@ use super::tenancy::Tenancy;
 use super::verdict::Judgement;
 use super::{Halt, upstream};
 use crate::api::{
-    Action, CommitId, Ending, FinishedRun, Holder, Period, Reason, RunId, RunResult, SandboxIntent, Variable,
-    WorkspaceStatus, names,
+    Action, CommitId, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SandboxIntent, Variable, WorkspaceStatus,
+    names,
 };
 use crate::cluster::Next;
 use crate::rules::queue;
@@ -158,7 +158,7 @@ impl Tenancy<'_> {
             id: run.clone(),
             command: intent.spec.command.clone(),
             env: ours.into_iter().chain(intent.spec.env.clone()).collect(),
-            timeout: intent.spec.timeout.map(Period::get),
+            timeout: intent.spec.timeout,
         }
     }
 

@@ -39,7 +39,11 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
         if next != Next::Backoff {
             next = if report.state.is_ready() { Next::After(repository.spec.interval.get()) } else { Next::Backoff };
         }
-        report.publish(&keeper.world, &key).await?;
+        // After a restart, the last report stands until the remote has answered.
+        let undecided = report.state.reason == Reason::Fetching && !is_deleting(&*repository);
+        if !undecided || Report::current(&keeper.world, &repository, shard.index).is_none_or(|last| last.socket != report.socket) {
+            report.publish(&keeper.world, &key).await?;
+        }
     }
     Ok(next)
 }

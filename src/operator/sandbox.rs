@@ -86,7 +86,7 @@ impl Pass<'_> {
             Some(Ending::new(Reason::WorkspaceDeleted, message, None))
         } else {
             let timeout = self.intent.spec.timeout.filter(|_| self.overdue_at().is_some_and(|overdue| overdue <= now));
-            timeout.map(|timeout| Ending::timed_out(timeout.get(), None))
+            timeout.map(|timeout| Ending::timed_out(timeout, None))
         }
     }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use rustix::io::{FdFlags, fcntl_setfd};
 use supervisor::{Outcome, Supervisor};
 
-use crate::api::{Ending, Reason, RunId};
+use crate::api::{Ending, Period, Reason, RunId};
 use crate::wire::run::{RUN_VARIABLE, Run, RunDir, STATE_DIR};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -67,7 +67,7 @@ impl Shim {
 
     async fn execute(&self, supervisor: &mut Supervisor, run: &Run) -> io::Result<Ending> {
         let Some((program, args)) = run.command.split_first() else {
-            return Ok(ending(supervisor.idle(run.timeout).await, run.timeout));
+            return Ok(ending(supervisor.idle(run.timeout.map(Period::get)).await, run.timeout));
         };
         let files = self.slot.join("workspace");
         std::env::set_current_dir(&files)?;
@@ -76,7 +76,7 @@ impl Shim {
         command
             .envs(run.env.iter().map(|variable| (&variable.name, &variable.value)))
             .env(RUN_VARIABLE, run.id.as_str());
-        Ok(match supervisor.run(&mut command, run.timeout).await {
+        Ok(match supervisor.run(&mut command, run.timeout.map(Period::get)).await {
             Ok(outcome) => ending(outcome, run.timeout),
             Err(error) => {
                 let message = format!(
@@ -98,7 +98,7 @@ pub fn read_ending(path: &Path) -> Ending {
     fs::read(path).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_else(Ending::lost)
 }
 
-fn ending(outcome: Outcome, timeout: Option<Duration>) -> Ending {
+fn ending(outcome: Outcome, timeout: Option<Period>) -> Ending {
     match outcome {
         Outcome::Exited(0) => Ending::new(Reason::Completed, "The command exited with code 0.", Some(0)),
         Outcome::Exited(code) => {
@@ -106,7 +106,7 @@ fn ending(outcome: Outcome, timeout: Option<Duration>) -> Ending {
                 format!("The command exited with code {code}. Read its log, and create a new intent to try again.");
             Ending::new(Reason::CommandFailed, message, Some(code))
         }
-        Outcome::TimedOut(code) => Ending::timed_out(timeout.unwrap_or_default(), code),
+        Outcome::TimedOut(code) => Ending::timed_out(timeout.unwrap_or(Period::seconds(0)), code),
         Outcome::Stopped(code) => Ending::cancelled(code),
     }
 }

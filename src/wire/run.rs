@@ -6,11 +6,10 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{RunId, Variable};
+use crate::api::{Period, RunId, Variable};
 use crate::git::present;
 
 /// Read-only in a sandbox.
@@ -25,7 +24,7 @@ pub struct Run {
     pub id: RunId,
     pub command: Vec<String>,
     pub env: Vec<Variable>,
-    pub timeout: Option<Duration>,
+    pub timeout: Option<Period>,
 }
 
 pub struct RunDir {

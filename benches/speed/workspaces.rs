@@ -1,0 +1,89 @@
+//! One workspace at a time: creation, verdicts and deletion.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::Corpus;
+use crate::harness::*;
+use crate::rig::{Rig, Samples, flush, print_row, time_git};
+
+const PEER: &str = "`git fetch` + `git worktree add`";
+
+/// A clone, used as someone without Coppice would.
+struct Peer(PathBuf);
+
+impl Peer {
+    fn clone_into(dir: &Path, url: &str) -> Self {
+        time_git(dir, &["clone", "--quiet", "--no-checkout", url, "peer"]);
+        Self(dir.join("peer"))
+    }
+
+    fn add(&self, name: &str) -> (Duration, PathBuf) {
+        let path = self.0.with_file_name(name);
+        let add = ["worktree", "add", "--quiet", "-b", name, path.to_str().unwrap(), "origin/HEAD"];
+        (time_git(&self.0, &["fetch", "--quiet"]) + time_git(&self.0, &add), path)
+    }
+}
+
+fn assert_same_files(ours: &Path, theirs: &Path) {
+    let modes = r"find . -path ./.git -prune -o -printf '%p %y %m %l\n' | sort | sha1sum";
+    assert_eq!(sh(ours, modes), sh(theirs, modes));
+    sh(ours, &format!("diff -r --no-dereference -x .git . '{}'", theirs.display()));
+}
+
+/// From the request for a new verdict until the watch shows it.
+fn time_verdict(rig: &Rig, name: &str) -> (Duration, Object) {
+    let (token, start) = (fastrand::u64(..).to_string(), Instant::now());
+    rig.namespace.try_patch(WORKSPACE, name, json!({"metadata": {"annotations": {"coppice.dev/reconcile": token}}})).unwrap();
+    let (seen, workspace) = rig.workspaces.until(|workspace, _| workspace.text("/status/lastHandledReconcile") == token);
+    (seen - start, workspace)
+}
+
+pub fn cold(corpus: &Corpus) {
+    let url = format!("file://{}", corpus.path.display());
+    let rig = Rig::start(json!({"url": url}));
+    let peer = Peer::clone_into(rig.dir.path(), &url);
+    let [mut create, mut add, mut verdict, mut adopt, mut status, mut delete, mut remove] = <[Samples; 7]>::default();
+
+    let mut made = Vec::new();
+    for round in 0..corpus.rounds {
+        let name = format!("w{round}");
+        flush();
+        let (time, theirs) = peer.add(&name);
+        add.0.push(time);
+        flush();
+        let (time, workspace) = rig.create(&name);
+        create.0.push(time);
+        assert_same_files(&workspace.path(), &theirs);
+        made.push((name, workspace.path(), theirs));
+    }
+
+    flush();
+    for (name, ours, theirs) in &made {
+        // The first status may have to refresh the index, which would flatter Coppice.
+        time_git(theirs, &["status", "--porcelain"]);
+        status.0.push(time_git(theirs, &["status", "--porcelain"]));
+        verdict.0.push(time_verdict(&rig, name).0);
+        assert_eq!(sh(ours, &format!("git status --porcelain; git branch -m renamed/{name}")), "");
+        let (time, workspace) = time_verdict(&rig, name);
+        assert!(workspace.is("Ready") && workspace.branch() == format!("renamed/{name}"), "{workspace:?}");
+        adopt.0.push(time);
+    }
+
+    for (name, ours, theirs) in &made {
+        flush();
+        remove.0.push(time_git(&peer.0, &["worktree", "remove", theirs.to_str().unwrap()]));
+        flush();
+        let start = Instant::now();
+        rig.namespace.start_deleting(WORKSPACE, name);
+        delete.0.push(rig.workspaces.until(|_, deleted| deleted).0 - start);
+        assert!(!ours.exists());
+        until("the space is free", || sh(&rig.volume(), "find rescues trash -mindepth 1 -maxdepth 1").is_empty());
+    }
+
+    let name = &corpus.name;
+    print_row(&format!("Cold workspace, create to Ready ({name})"), create.median(), PEER, add.median());
+    print_row(&format!("Verdict on the recorded branch ({name})"), verdict.median(), "`git status`", status.median());
+    print_row(&format!("Verdict after a rename ({name})"), adopt.median(), "`git status`", status.median());
+    print_row(&format!("Deletion, until the object is gone ({name})"), delete.median(), "`git worktree remove`", remove.median());
+}
