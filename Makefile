@@ -1,8 +1,8 @@
-# FILTER narrows `make test`; REPO is a path or URL for `make demo` and `make dev`.
+# FILTER narrows test, e2e and bench. REPO is a repository of your own for demo, dev and bench.
 export FILTER REPO
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: build demo dev test lint generate bench
+.PHONY: build demo dev test e2e lint generate bench
 
 build:
 	cargo build --locked
@@ -17,13 +17,17 @@ test:
 	@hack/tools >/dev/null
 	cargo test --locked --lib --test local -- --test-threads 4 $$FILTER
 
+e2e:
+	cargo test --locked --test e2e --no-run
+	hack/e2e cargo test --locked --offline --test e2e -- --test-threads 3 $$FILTER
+
 lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck .ci/run $$(grep -rl '^#!/usr/bin/env bash' hack)
 
 generate: build
-	$(TARGET)/debug/coppice crds --write crds
+	hack/generate $(TARGET)/debug/coppice
 
 bench:
 	cargo bench --locked --bench speed -- $$FILTER

@@ -82,10 +82,18 @@ spec:
                 maxItems: 256
                 type: array
               image:
-                description: The container image. Local mode ignores it.
+                description: >-
+                  The container image, for a sandbox without a profile. By default Coppice's own.
+                  Local mode ignores it.
                 maxLength: 512
                 nullable: true
                 pattern: ^\S+$
+                type: string
+              profile:
+                description: The SandboxProfile in this namespace. Secrets reach a sandbox only through one.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               retry:
                 default:
@@ -143,6 +151,10 @@ spec:
               rule: "(has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace))"
             - message: image is immutable; create a new object instead
               rule: "(has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image))"
+            - message: profile is immutable; create a new object instead
+              rule: "(has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile))"
+            - message: give either image or profile
+              rule: "!(has(self.image) && has(self.profile))"
             - message: command is immutable; create a new object instead
               rule: "(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command))"
             - message: env is immutable; create a new object instead

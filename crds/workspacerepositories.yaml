@@ -51,6 +51,56 @@ spec:
                 x-kubernetes-validations:
                 - message: must be at least 1s
                   rule: duration(self) >= duration('1s')
+              keeper:
+                default: {}
+                description: Each keeper's Pod.
+                properties:
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    nullable: true
+                    type: object
+                  resources:
+                    description: By default, requests of 100m and 256Mi, and no limits.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  tolerations:
+                    description: Sandboxes that must run beside their keeper get these too.
+                    items:
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          format: int64
+                          type: integer
+                        value:
+                          type: string
+                      type: object
+                    type: array
+                type: object
               maxStaleness:
                 default: 0s
                 description: >-
@@ -87,6 +137,40 @@ spec:
                 x-kubernetes-validations:
                 - message: shards may only grow
                   rule: self >= oldSelf
+              storage:
+                default:
+                  accessMode: ReadWriteOnce
+                  size: 20Gi
+                description: Each shard's volume.
+                properties:
+                  accessMode:
+                    default: ReadWriteOnce
+                    description: >-
+                      With ReadWriteOnce a shard's sandboxes run on its keeper's node; with
+                      ReadWriteMany, anywhere.
+                    enum:
+                    - ReadWriteOnce
+                    - ReadWriteMany
+                    type: string
+                  size:
+                    default: 20Gi
+                    description: May grow, where the storage class allows it.
+                    maxLength: 16
+                    pattern: ^[1-9][0-9]{0,5}[MGT]i?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: may only grow
+                      rule: "!quantity(self).isLessThan(quantity(oldSelf))"
+                  storageClassName:
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: storageClassName is immutable; create a new object instead
+                  rule: "(has(self.storageClassName) ? has(oldSelf.storageClassName) && self.storageClassName == oldSelf.storageClassName : !has(oldSelf.storageClassName))"
+                - message: accessMode is immutable; create a new object instead
+                  rule: "(has(self.accessMode) ? has(oldSelf.accessMode) && self.accessMode == oldSelf.accessMode : !has(oldSelf.accessMode))"
               url:
                 description: "The remote: https, http, ssh or scp-style. `file://` works in local mode only."
                 maxLength: 2048

@@ -34,8 +34,11 @@ fn assert_same_files(ours: &Path, theirs: &Path) {
 /// From the request for a new verdict until the watch shows it.
 fn time_verdict(rig: &Rig, name: &str) -> (Duration, Object) {
     let (token, start) = (fastrand::u64(..).to_string(), Instant::now());
-    rig.namespace.try_patch(WORKSPACE, name, json!({"metadata": {"annotations": {"coppice.dev/reconcile": token}}})).unwrap();
-    let (seen, workspace) = rig.workspaces.until(|workspace, _| workspace.text("/status/lastHandledReconcile") == token);
+    rig.namespace
+        .try_patch(WORKSPACE, name, json!({"metadata": {"annotations": {"coppice.dev/reconcile": token}}}))
+        .unwrap();
+    let (seen, workspace) =
+        rig.workspaces.until(|workspace, _| workspace.text("/status/lastHandledReconcile") == token);
     (seen - start, workspace)
 }
 
@@ -85,5 +88,10 @@ pub fn cold(corpus: &Corpus) {
     print_row(&format!("Cold workspace, create to Ready ({name})"), create.median(), PEER, add.median());
     print_row(&format!("Verdict on the recorded branch ({name})"), verdict.median(), "`git status`", status.median());
     print_row(&format!("Verdict after a rename ({name})"), adopt.median(), "`git status`", status.median());
-    print_row(&format!("Deletion, until the object is gone ({name})"), delete.median(), "`git worktree remove`", remove.median());
+    print_row(
+        &format!("Deletion, until the object is gone ({name})"),
+        delete.median(),
+        "`git worktree remove`",
+        remove.median(),
+    );
 }

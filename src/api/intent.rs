@@ -29,6 +29,8 @@ use super::{Aspect, Conditions, OBJECT_NAME, Owner, Period, Reason, RunResult, S
 #[x_kube(
     validation = immutable("workspace"),
     validation = immutable("image"),
+    validation = immutable("profile"),
+    validation = Rule::new("!(has(self.image) && has(self.profile))").message("give either image or profile"),
     validation = immutable("command"),
     validation = immutable("env"),
     validation = immutable("timeout")
@@ -39,7 +41,12 @@ pub struct IntentSpec {
     #[schemars(length(max = 63), pattern(OBJECT_NAME))]
     pub workspace: String,
 
-    /// The container image. Local mode ignores it.
+    /// The SandboxProfile in this namespace. Secrets reach a sandbox only through one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(OBJECT_NAME))]
+    pub profile: Option<String>,
+
+    /// The container image, for a sandbox without a profile. By default Coppice's own. Local mode ignores it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
@@ -163,6 +170,9 @@ pub struct Creation {
     /// The creator is proven gone, so none of its calls is still to come.
     #[serde(default)]
     pub creator_gone: bool,
+    /// The provider was asked more than once in this attempt.
+    #[serde(default)]
+    pub repeated: bool,
     /// Until then, finding no sandbox does not show that there will be none.
     #[schemars(with = "String")]
     pub settle_deadline: Timestamp,

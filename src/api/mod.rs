@@ -7,8 +7,10 @@ mod intent;
 pub mod names;
 mod owner;
 mod period;
+mod profile;
 mod reason;
 mod repository;
+mod size;
 mod workspace;
 
 pub use branch::{BranchName, InvalidBranchName};
@@ -17,8 +19,10 @@ pub use condition::{Aspect, Conditions, Observed, State, printable};
 pub use intent::*;
 pub use owner::{Owner, OwnerPod, Process};
 pub use period::Period;
+pub use profile::*;
 pub use reason::{Posture, Reason};
 pub use repository::*;
+pub use size::Size;
 pub use workspace::*;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
@@ -28,7 +32,9 @@ use kube::CustomResourceExt;
 use kube::core::Rule;
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [WorkspaceRepository::crd(), ExecutionWorkspace::crd(), SandboxIntent::crd()].map(with_kstatus).into()
+    [WorkspaceRepository::crd(), ExecutionWorkspace::crd(), SandboxIntent::crd(), SandboxProfile::crd()]
+        .map(with_kstatus)
+        .into()
 }
 
 /// Adds what every kind shares: the last columns, and a status that says "not seen yet" from the start.
@@ -73,3 +79,12 @@ fn short_name() -> Rule {
 }
 
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
+
+/// The schema of a Kubernetes type, without the descriptions that would make a CRD too large for `kubectl apply`.
+fn embedded<T: schemars::JsonSchema>(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    use schemars::transform::{RecursiveTransform, Transform};
+
+    let mut schema = T::json_schema(generator);
+    RecursiveTransform(|schema: &mut schemars::Schema| drop(schema.remove("description"))).transform(&mut schema);
+    schema
+}

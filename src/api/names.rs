@@ -20,6 +20,12 @@ pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const COMPONENT: &str = "app.kubernetes.io/component";
 pub const MANAGER: &str = "coppice";
 pub const REPOSITORY: &str = "coppice.dev/repository";
+pub const INSTALLATION: &str = "coppice.dev/installation";
+pub const WORKSPACE: &str = "coppice.dev/workspace";
+pub const INTENT: &str = "coppice.dev/intent";
+pub const PROFILE: &str = "coppice.dev/profile";
+/// On every Pod that mounts a claim: the claim's name.
+pub const VOLUME: &str = "coppice.dev/volume";
 pub const BRANCH: &str = "coppice.dev/branch";
 pub const REPORT: &str = "coppice.dev/report";
 

@@ -38,10 +38,10 @@ reasons! {
     Reconciling: Deleting, StorageFailed, KeeperUnavailable;
     Stalled: InvalidObject;
 
-    // Repositories and their remotes.
-    Ready: Synced;
-    Reconciling: Fetching, FetchFailed, WorkspacesRemain;
-    Stalled: RepositoryEmpty, UnsupportedUrl;
+    // Repositories and profiles.
+    Ready: Synced, Available;
+    Reconciling: Fetching, FetchFailed, WorkspacesRemain, ClaimUnbound;
+    Stalled: RepositoryEmpty, UnsupportedUrl, ResizeRefused;
 
     // Creating a workspace.
     Reconciling: RepositoryNotFound, RepositoryDeleting;
@@ -61,12 +61,13 @@ reasons! {
     // An intent on its way to a sandbox.
     Ready: Running;
     Reconciling: WorkspaceNotFound, WorkspaceNotReady, WorkspaceBusy, WorkspaceValidationFailed, Creating,
-        AwaitingSettlement, ProviderUnavailable, WaitingForCapacity, Stopping, Finishing;
-    Stalled: RetryBudgetExhausted, CreationUnresolved, NodeUnreachable;
+        AwaitingSettlement, ProviderUnavailable, WaitingForCapacity, Stopping, Finishing, ProfileNotFound, ProfileNotReady;
+    Stalled: RetryBudgetExhausted, CreationUnresolved, NodeUnreachable, ImagePullFailed, SandboxMisconfigured;
 
     // How a run ended.
     Ready: Completed;
-    Stalled: CommandFailed, CommandNotFound, TimedOut, SetupFailed, Cancelled, WorkspaceDeleted, SandboxLost;
+    Stalled: CommandFailed, CommandNotFound, TimedOut, SetupFailed, Cancelled, WorkspaceDeleted, SandboxLost,
+        OutOfMemory, Evicted;
 }
 
 impl fmt::Display for Reason {

@@ -1,11 +1,14 @@
 //! WorkspaceRepository: a remote, and the keepers that mirror it.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
-use super::{BranchName, Conditions, Period, short_name};
+use super::{BranchName, Conditions, Period, Size, embedded, immutable, short_name};
 
 const URL_RULE: &str =
     r"self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')";
@@ -35,6 +38,14 @@ pub struct RepositorySpec {
     )]
     pub url: String,
 
+    /// Each shard's volume.
+    #[serde(default)]
+    pub storage: Storage,
+
+    /// Each keeper's Pod.
+    #[serde(default)]
+    pub keeper: KeeperSettings,
+
     /// How many keepers, each with its own volume, share the workspaces. May only grow.
     #[serde(default = "one")]
     #[schemars(range(min = 1, max = 256))]
@@ -58,6 +69,53 @@ pub struct RepositorySpec {
     /// Deletes rescues, and the work in them, this long after they were made. By default they stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rescue_retention: Option<Period>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = immutable("storageClassName"), validation = immutable("accessMode"))]
+#[serde(rename_all = "camelCase")]
+pub struct Storage {
+    /// May grow, where the storage class allows it.
+    #[serde(default = "twenty_gibibytes")]
+    pub size: Size,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub storage_class_name: Option<String>,
+    /// With ReadWriteOnce a shard's sandboxes run on its keeper's node; with ReadWriteMany, anywhere.
+    #[serde(default)]
+    pub access_mode: AccessMode,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self { size: twenty_gibibytes(), storage_class_name: None, access_mode: AccessMode::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum AccessMode {
+    #[default]
+    ReadWriteOnce,
+    ReadWriteMany,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeeperSettings {
+    /// By default, requests of 100m and 256Mi, and no limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<ResourceRequirements>")]
+    pub resources: Option<ResourceRequirements>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// Sandboxes that must run beside their keeper get these too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<Vec<Toleration>>")]
+    pub tolerations: Option<Vec<Toleration>>,
+}
+
+fn twenty_gibibytes() -> Size {
+    Size("20Gi".into())
 }
 
 fn one() -> u16 {

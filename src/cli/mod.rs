@@ -2,12 +2,14 @@
 
 mod connection;
 mod crds;
+mod keeper;
 mod operator;
 mod output;
 mod owners;
 mod pin;
 mod rescues;
 mod retry;
+mod uninstall;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -43,6 +45,10 @@ enum Command {
     Owners(owners::Owners),
     /// Grant an intent a new retry budget.
     Retry(retry::Retry),
+    /// Remove the keepers and all finalizers, once the operator is gone. Claims and their data stay.
+    Uninstall(uninstall::Uninstall),
+    #[command(hide = true)]
+    Keeper(keeper::Keeper),
     #[command(hide = true)]
     Shim(Shim),
 }
@@ -69,7 +75,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         return Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(shim.main())?.into());
     }
     crate::git::isolate()?;
-    start_logging(if matches!(cli.command, Command::Operator(_)) { "info" } else { "warn" });
+    start_logging(if matches!(cli.command, Command::Operator(_) | Command::Keeper(_)) { "info" } else { "warn" });
     let runtime = tokio::runtime::Runtime::new()?;
     let connection = &cli.connection;
     let result = runtime.block_on(async {
@@ -80,6 +86,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Pin(command) => command.run(connection).await,
             Command::Owners(command) => command.run(connection).await,
             Command::Retry(command) => command.run(connection).await,
+            Command::Uninstall(command) => command.run(connection).await,
+            Command::Keeper(command) => command.run(connection).await,
             Command::Shim(_) => Ok(()),
         }
     });

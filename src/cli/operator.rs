@@ -1,48 +1,97 @@
 //! `coppice operator`
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::connection::Connection;
-use crate::cluster::World;
+use crate::cluster::leader::Leadership;
+use crate::cluster::pods::Installation;
+use crate::cluster::{Cluster, Key, World, health};
 use crate::keeper::{Keeper, Scope};
-use crate::provider::Local;
+use crate::operator::fleet::Fleet;
+use crate::provider::{Local, Pods};
 
 #[derive(clap::Args)]
 pub struct Operator {
-    /// Keep mirrors and worktrees in this directory, and run commands as unisolated child processes
+    /// Local mode: keep mirrors and worktrees in this directory, and run commands as unisolated child processes
     #[arg(long, value_name = "DIR")]
-    local_storage: PathBuf,
+    local_storage: Option<PathBuf>,
+    /// The namespace of the Lease that elects a leader
+    #[arg(long, env = "COPPICE_POD_NAMESPACE", value_name = "NAMESPACE", required_unless_present = "local_storage")]
+    leader_namespace: Option<String>,
+    #[command(flatten, next_help_heading = "Options for a cluster")]
+    installation: Installation,
 }
 
 impl Operator {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
-        let cluster = connection.open().await?.cluster;
-        let (storage, _lock) =
-            claim(&self.local_storage).with_context(|| format!("cannot use {}", self.local_storage.display()))?;
-        let serve = async {
-            let world = World::watch(cluster, connection.namespace.clone()).await;
-            let _keeper = Keeper::start(world.clone(), Scope::Local { storage: storage.clone() }).await?;
-            let _operator =
-                crate::operator::Operator::start(world, vec![Arc::new(Local::new(&storage, "/proc/self/exe".into()))]);
-            tracing::info!(storage = %storage.display(), "the operator is running in local mode");
-            std::future::pending().await
-        };
-        until_stopped(serve).await
+        let (cluster, namespaces) = (connection.open().await?.cluster, connection.namespace.clone());
+        match (self.local_storage, self.leader_namespace) {
+            (Some(storage), _) => until_stopped(local(cluster, namespaces, &storage)).await,
+            (None, namespace) => {
+                let lease = Key {
+                    namespace: namespace.unwrap_or_default(),
+                    name: format!("{}-leader", self.installation.name),
+                };
+                clustered(cluster, namespaces, &lease, self.installation).await
+            }
+        }
     }
 }
 
-fn claim(storage: &std::path::Path) -> anyhow::Result<(PathBuf, File)> {
+async fn local(cluster: Cluster, namespaces: Vec<String>, storage: &Path) -> anyhow::Result<()> {
+    let (storage, _lock) = claim(storage).with_context(|| format!("cannot use {}", storage.display()))?;
+    let world = World::watch(cluster, namespaces).await;
+    let _keeper = Keeper::start(world.clone(), Scope::Local { storage: storage.clone() }).await?;
+    let _operator =
+        crate::operator::Operator::start(world, vec![Arc::new(Local::new(&storage, "/proc/self/exe".into()))], None);
+    tracing::info!(storage = %storage.display(), "the operator is running in local mode");
+    std::future::pending().await
+}
+
+fn claim(storage: &Path) -> anyhow::Result<(PathBuf, File)> {
     fs::create_dir_all(storage)?;
     let lock = File::create(storage.join(".lock"))?;
     if lock.try_lock().is_err() {
         bail!("another operator is using it");
     }
     Ok((storage.canonicalize()?, lock))
+}
+
+async fn clustered(
+    cluster: Cluster,
+    namespaces: Vec<String>,
+    lease: &Key,
+    installation: Installation,
+) -> anyhow::Result<()> {
+    health::serve().await.context("cannot serve the health probes")?;
+    let mut leadership = None;
+    until_stopped(async {
+        let leadership = leadership.insert(Leadership::acquire(&cluster, lease).await);
+        tracing::info!("this replica leads");
+        let serve = async {
+            let world = World::watch(cluster.clone(), namespaces).await;
+            let (pods, fleet) =
+                tokio::join!(Pods::start(&world, installation.clone()), Fleet::watch(&world, installation));
+            let _operator = crate::operator::Operator::start(world, vec![Arc::new(pods)], Some(fleet));
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = leadership.keep() => bail!("this replica lost the lead, and stops before another starts"),
+            never = serve => never,
+        }
+    })
+    .await?;
+    if let Some(leadership) = leadership
+        && cluster.fall_silent().await
+    {
+        leadership.release().await;
+    }
+    Ok(())
 }
 
 pub async fn until_stopped(serve: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {

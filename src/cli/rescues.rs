@@ -9,8 +9,8 @@ use tokio_util::io::SyncIoBridge;
 
 use super::connection::{Connection, Session};
 use super::output::Output;
-use crate::cluster::holds;
 use crate::cluster::report::{self, Report};
+use crate::cluster::repository_of;
 use crate::git::{self, present};
 use crate::wire::endpoint::{Endpoint, RescueInfo};
 
@@ -77,7 +77,7 @@ impl Found {
         let reports = session.list::<Lease>(&report::selector()).await?;
         let endpoints = reports.iter().filter_map(|lease| {
             let Report { shard, socket, .. } = Report::from_lease(lease)?;
-            Some(Endpoint { cluster: session.cluster.clone(), repository: holds::repository(lease)?, shard, socket })
+            Some(Endpoint { cluster: session.cluster.clone(), repository: repository_of(lease)?, shard, socket })
         });
         let mut found = Self::default();
         for (answer, endpoint) in

@@ -105,6 +105,12 @@ impl Cluster {
         Ok(tokio::time::timeout(TIME_LIMIT, request).await.map_err(|_| Error::TimedOut)??)
     }
 
+    /// Lets the calls under way finish, and allows no more. Says whether that happened in good time.
+    pub async fn fall_silent(&self) -> bool {
+        let all = tokio::time::timeout(Duration::from_secs(3), self.calls.acquire_many(CALLS_AT_ONCE as u32)).await;
+        all.map(|all| all.map(tokio::sync::SemaphorePermit::forget)).is_ok()
+    }
+
     /// Reads past every cache.
     pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<K>> {
         self.call(self.api(&key.namespace).get_opt(&key.name)).await
@@ -118,6 +124,11 @@ impl Cluster {
     /// Deletes this object unless it has changed since it was read.
     pub async fn delete_unchanged<K: Object>(&self, object: &K) -> Result<()> {
         self.delete_if(object, object.meta().resource_version.clone()).await
+    }
+
+    pub async fn delete_all<K: Object>(&self, namespace: &str, labels: &str) -> Result<()> {
+        let (api, chosen) = (self.api::<K>(namespace), kube::api::ListParams::default().labels(labels));
+        self.call(api.delete_collection(&DeleteParams::background(), &chosen)).await.map(drop)
     }
 
     async fn delete_if<K: Object>(&self, object: &K, resource_version: Option<String>) -> Result<()> {

@@ -28,10 +28,6 @@ pub fn branch(lease: &Lease) -> Option<BranchName> {
     lease.annotations().get(names::BRANCH)?.parse().ok()
 }
 
-pub fn repository(lease: &Lease) -> Option<Key> {
-    Some(Key::of(lease).beside(lease.labels().get(names::REPOSITORY)?))
-}
-
 fn key(repository: &Key, branch: &BranchName) -> Key {
     repository.beside(&format!("coppice-branch-{}", names::digest([&repository.name, branch.as_str()])))
 }
@@ -84,7 +80,9 @@ impl Holds<'_> {
 
     pub fn held_by(&self, workspace: &str) -> Vec<Arc<Lease>> {
         let mut leases = self.world.holds.group(&self.repository.beside(workspace));
-        leases.retain(|lease| repository(lease).as_ref() == Some(self.repository) && shard(lease) == Some(self.shard));
+        leases.retain(|lease| {
+            super::repository_of(&**lease).as_ref() == Some(self.repository) && shard(lease) == Some(self.shard)
+        });
         leases
     }
 

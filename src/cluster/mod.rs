@@ -4,7 +4,10 @@ mod cache;
 mod client;
 mod events;
 pub mod evidence;
+pub mod health;
 pub mod holds;
+pub mod leader;
+pub mod pods;
 mod queue;
 pub mod report;
 mod status;
@@ -19,7 +22,9 @@ use kube::ResourceExt;
 pub use queue::{Next, Queue};
 pub use status::has_finalizer;
 
-use crate::api::{ExecutionWorkspace, SandboxIntent, WorkspaceRepository, names};
+use crate::api::{ExecutionWorkspace, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
+use crate::git::KEPT_PREFIX;
+use crate::rules::{attach, template};
 
 /// Names an object of a known kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -55,6 +60,7 @@ pub struct World {
     /// Empty means all.
     pub namespaces: Vec<String>,
     pub repositories: Arc<Cache<WorkspaceRepository>>,
+    pub profiles: Arc<Cache<SandboxProfile>>,
     /// Grouped by repository.
     pub workspaces: Arc<Cache<ExecutionWorkspace>>,
     /// Grouped by workspace.
@@ -69,14 +75,26 @@ impl World {
     /// Returns once every cache has had its first listing.
     pub async fn watch(cluster: Cluster, namespaces: Vec<String>) -> Arc<Self> {
         let (holds, reports) = (holds::selector(), report::selector());
-        let (repositories, workspaces, intents, holds, reports) = tokio::join!(
+        let (repositories, profiles, workspaces, intents, holds, reports) = tokio::join!(
+            Cache::watch(&cluster, &namespaces, "", |_| None),
             Cache::watch(&cluster, &namespaces, "", |_| None),
             Cache::watch(&cluster, &namespaces, "", |workspace: &ExecutionWorkspace| Some(&workspace.spec.repository)),
             Cache::watch(&cluster, &namespaces, "", |intent: &SandboxIntent| Some(&intent.spec.workspace)),
             Cache::watch(&cluster, &namespaces, &holds, holds::holder),
             Cache::watch(&cluster, &namespaces, &reports, |lease: &Lease| lease.labels().get(names::REPOSITORY)),
         );
-        Arc::new(Self { cluster, namespaces, repositories, workspaces, intents, holds, reports })
+        Arc::new(Self { cluster, namespaces, repositories, profiles, workspaces, intents, holds, reports })
+    }
+
+    pub fn shard_of(&self, workspace: &ExecutionWorkspace, repository: &WorkspaceRepository) -> u16 {
+        let (key, shards) = (Key::of(repository), repository.spec.shards);
+        workspace.stamped_shard().filter(|stamped| *stamped < shards).unwrap_or_else(|| {
+            let kept_base =
+                workspace.spec.base_ref.as_deref().and_then(|base| base.strip_prefix(KEPT_PREFIX)?.parse().ok());
+            let branches = [template::first_branch(workspace).ok(), kept_base];
+            let kept_on = branches.iter().flatten().find_map(|branch| holds::shard_of(self, &key, branch));
+            attach::shard(&workspace.name_any(), kept_on.filter(|index| *index < shards), shards)
+        })
     }
 
     pub fn watches(&self, namespace: &str) -> bool {
@@ -94,4 +112,9 @@ pub fn labels(component: &str, repository: &str) -> std::collections::BTreeMap<S
 /// Selects what Coppice made of one component.
 pub fn selector(component: &str) -> String {
     format!("{}={},{}={component}", names::MANAGED_BY, names::MANAGER, names::COMPONENT)
+}
+
+/// The repository that an object was made for.
+pub fn repository_of(object: &impl ResourceExt) -> Option<Key> {
+    Some(Key::of(object).beside(object.labels().get(names::REPOSITORY)?))
 }

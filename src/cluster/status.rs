@@ -63,8 +63,7 @@ impl<K: Object> Cache<K> {
     }
 
     pub async fn create(&self, object: &K) -> Result<Arc<K>> {
-        let api = self.cluster.api::<K>(&Key::of(object).namespace);
-        Ok(self.wrote(self.cluster.call(api.create(&post(), object)).await?))
+        Ok(self.wrote(self.cluster.create(object).await?))
     }
 
     /// A compare-and-swap on the object's resource version.
@@ -76,6 +75,22 @@ impl<K: Object> Cache<K> {
 }
 
 impl Cluster {
+    pub async fn create<K: Object>(&self, object: &K) -> Result<K> {
+        self.call(self.api::<K>(&Key::of(object).namespace).create(&post(), object)).await
+    }
+
+    /// Applies a child object, unless this very manifest was the last one applied.
+    pub async fn ensure<K: Object>(&self, mut object: K) -> Result<()> {
+        const APPLIED: &str = "coppice.dev/applied";
+        let (key, digest) = (Key::of(&object), names::digest([json!(object).to_string()]));
+        if self.get::<K>(&key).await?.is_none_or(|live| live.annotations().get(APPLIED) != Some(&digest)) {
+            object.annotations_mut().insert(APPLIED.into(), digest);
+            let params = PatchParams::apply(names::MANAGER).force();
+            self.call(self.api::<K>(&key.namespace).patch(&key.name, &params, &Patch::Apply(object))).await?;
+        }
+        Ok(())
+    }
+
     pub async fn remove_finalizer<K: Object>(&self, object: &K) -> Result<()> {
         if has_finalizer(object) {
             let others: Vec<_> = object.finalizers().iter().filter(|name| *name != names::FINALIZER).collect();

@@ -20,8 +20,10 @@ impl Worktree {
         held: &[CommitId],
         out: impl Write + Send,
     ) -> Result<()> {
-        let [files, git_dir] = [self.files(), self.git_dir()].map(|dir| Some(dir).filter(|dir| !self.is_linked(dir) && dir.is_dir()));
-        let readable: Vec<_> = [files.as_deref(), git_dir.as_deref(), Some(self.mirror.path())].into_iter().flatten().collect();
+        let [files, git_dir] =
+            [self.files(), self.git_dir()].map(|dir| Some(dir).filter(|dir| !self.is_linked(dir) && dir.is_dir()));
+        let readable: Vec<_> =
+            [files.as_deref(), git_dir.as_deref(), Some(self.mirror.path())].into_iter().flatten().collect();
         confined(&readable, &[], || {
             let mut tar = Builder::new(out);
             tar.follow_symlinks(false);
@@ -38,7 +40,7 @@ impl Worktree {
             // Later entries replace earlier ones, so these stand in for whatever the slot has lost.
             append_bytes(&mut tar, Path::new(".git/HEAD"), 0o644, b"ref: refs/heads/rescued\n")?;
             tar.append_data(&mut header(EntryType::Directory, 0o755, 0), ".git/refs", std::io::empty())?;
-for commit in held {
+            for commit in held {
                 let name = format!(".git/refs/rescued/{commit}");
                 append_bytes(&mut tar, Path::new(&name), 0o644, format!("{commit}\n").as_bytes())?;
             }
@@ -92,7 +94,7 @@ fn append_tree(
     place: impl Fn(&Path, bool) -> Option<PathBuf>,
 ) -> Result<()> {
     let Some(root) = root else { return Ok(()) };
- for entry in walkdir::WalkDir::new(root).min_depth(1) {
+    for entry in walkdir::WalkDir::new(root).min_depth(1) {
         let entry = entry?;
         let kind = entry.file_type();
         let Some(name) = place(entry.path().strip_prefix(root).unwrap_or(entry.path()), kind.is_symlink()) else {

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 use super::shard::Tenant;
 use super::workspace::Pass;
 use super::{Halt, upstream};
-use crate::api::{Action, BranchName, CommitId, ExecutionWorkspace, Reason, State};
+use crate::api::{Action, BranchName, CommitId, Reason, State};
 use crate::cluster::is_deleting;
 use crate::git::{KEPT_PREFIX, Listing};
 use crate::rules::attach::{self, Tip};
@@ -20,15 +20,6 @@ use crate::slot::{Base, Record, Slot};
 /// How long a pass waits for the remote before it says `Fetching` and lets others have a turn.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub fn branch(workspace: &ExecutionWorkspace) -> Result<BranchName, State> {
-    let (spec, namespace) = (&workspace.spec, workspace.namespace().unwrap_or_default());
-    let from_template = || {
-        template::branch_name(spec.branch_template.as_deref(), &namespace, &workspace.name_any(), spec.task.as_ref())
-    };
-    let branch = spec.existing_branch.clone().map_or_else(from_template, Ok);
-    branch.map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))
-}
-
 pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
     if is_deleting(&*pass.repository) {
         let message = format!(
@@ -38,7 +29,8 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
         return Err(State::new(Reason::RepositoryDeleting, message).into());
     }
     let (name, spec) = (&pass.key.name, &pass.workspace.spec);
-    let branch = branch(&pass.workspace)?;
+    let branch = template::first_branch(&pass.workspace)
+        .map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))?;
     require_free(&branch, pass.shard.holds(&pass.keeper.world).availability(&branch, name))?;
     let listing = fresh_listing(pass).await?;
 

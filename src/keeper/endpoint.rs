@@ -18,7 +18,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use super::shard::{Shard, ShardKey};
 use super::{Halt, Keeper, retirement, upkeep};
 use crate::api::{ExecutionWorkspace, names};
-use crate::cluster::Key;
+use crate::cluster::{Key, repository_of};
 use crate::slot::Rescue;
 use crate::wire::endpoint::{self, PORT, RESCUES, RescueInfo};
 use crate::wire::run::RunDir;
@@ -111,7 +111,7 @@ async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -
 fn open(keeper: &Arc<Keeper>, target: &Target) -> Result<Arc<Shard>, Failure> {
     let repository = Key { namespace: target.namespace.clone(), name: target.repository.clone() };
     let report = keeper.world.reports.get(&repository.beside(&names::keeper(&repository.name, target.shard)));
-    if report.and_then(|report| crate::cluster::holds::repository(&report)).as_ref() != Some(&repository) {
+    if report.and_then(|report| repository_of(&*report)).as_ref() != Some(&repository) {
         return Err(Failure(StatusCode::NOT_FOUND, format!("there is no shard {} of {repository}", target.shard)));
     }
     Ok(keeper.shard(&ShardKey { repository, index: target.shard })?)

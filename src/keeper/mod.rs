@@ -85,6 +85,12 @@ impl Keeper {
             workspaces: Queue::new(keeper, workspace::reconcile),
             upkeep: Queue::new(keeper, upkeep::tidy),
         });
+        if let Scope::Pod { volume, .. } = &keeper.scope
+            && let Err(error) = block_in_place(|| install_shim(volume))
+        {
+            // A full volume must not keep the keeper from deleting.
+            tracing::warn!(%error, "the shim on the volume was not brought up to date");
+        }
         endpoint::serve(&keeper).await?;
         keeper.subscribe();
         tokio::spawn(upkeep::notice_changes(keeper.clone()));
@@ -124,14 +130,14 @@ impl Keeper {
                 holds::holder(lease).inspect(|holder| keeper.workspaces.wake(Key::of(lease).beside(holder)));
             }
             if change.new.and_then(holds::holder).is_none()
-                && let Some(repository) = change.old.and_then(holds::repository)
+                && let Some(repository) = change.old.and_then(cluster::repository_of)
             {
                 keeper.wake_workspaces(&repository, |workspace| !is_ready(workspace));
             }
         });
         let keeper = self.clone();
         self.world.reports.subscribe(move |change| {
-            if let (Some(repository), None) = (change.old.and_then(holds::repository), change.new) {
+            if let (Some(repository), None) = (change.old.and_then(cluster::repository_of), change.new) {
                 keeper.repositories.wake(repository);
             }
         });
@@ -183,4 +189,14 @@ impl Keeper {
 
 fn is_ready(workspace: &ExecutionWorkspace) -> bool {
     workspace.status.as_ref().is_some_and(|status| status.conditions.is_true(crate::api::Aspect::Ready))
+}
+
+/// Sandboxes run the shim from the volume, which spares each an init container and works with any image.
+fn install_shim(volume: &std::path::Path) -> io::Result<()> {
+    let (own, shim) = (std::env::current_exe()?, volume.join(crate::wire::run::SHIM));
+    let staged = shim.with_extension("new");
+    std::fs::create_dir_all(shim.parent().unwrap_or(volume))?;
+    std::fs::copy(own, &staged)?;
+    std::fs::File::open(&staged)?.sync_all()?;
+    std::fs::rename(staged, shim)
 }

@@ -41,7 +41,9 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
         }
         // After a restart, the last report stands until the remote has answered.
         let undecided = report.state.reason == Reason::Fetching && !is_deleting(&*repository);
-        if !undecided || Report::current(&keeper.world, &repository, shard.index).is_none_or(|last| last.socket != report.socket) {
+        if !undecided
+            || Report::current(&keeper.world, &repository, shard.index).is_none_or(|last| last.socket != report.socket)
+        {
             report.publish(&keeper.world, &key).await?;
         }
     }

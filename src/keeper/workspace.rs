@@ -8,10 +8,8 @@ use tokio::task::block_in_place;
 use super::shard::{Shard, ShardKey};
 use super::tenancy::Tenancy;
 use super::{Halt, Keeper, creation, retirement};
-use crate::api::{Aspect, BranchName, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
-use crate::cluster::{self, Key, Next, has_finalizer, holds, is_deleting};
-use crate::git::KEPT_PREFIX;
-use crate::rules::attach;
+use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
+use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
 use crate::slot::{Record, Slot};
 
 /// What every step of a pass works from.
@@ -34,7 +32,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     let Some(repository) = world.repositories.get(&key.beside(&workspace.spec.repository)) else {
         return Ok(Next::Idle);
     };
-    let shard = place(&keeper, &workspace, &repository);
+    let shard = ShardKey { repository: Key::of(&*repository), index: world.shard_of(&workspace, &repository) };
     if keeper.root(&shard).is_none() {
         return Ok(Next::Idle);
     }
@@ -67,18 +65,6 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     news.iter()
         .for_each(|line| world.cluster.announce(&*workspace, false, &format!("{:?}", line.action), &line.reason));
     Ok(next)
-}
-
-fn place(keeper: &Keeper, workspace: &ExecutionWorkspace, repository: &WorkspaceRepository) -> ShardKey {
-    let (key, shards) = (Key::of(repository), repository.spec.shards);
-    let index = workspace.stamped_shard().filter(|stamped| *stamped < shards).unwrap_or_else(|| {
-        let kept_base =
-            workspace.spec.base_ref.as_deref().and_then(|base| base.strip_prefix(KEPT_PREFIX)?.parse().ok());
-        let branches: [Option<BranchName>; 2] = [creation::branch(workspace).ok(), kept_base];
-        let kept_on = branches.iter().flatten().find_map(|branch| holds::shard_of(&keeper.world, &key, branch));
-        attach::shard(&workspace.name_any(), kept_on.filter(|index| *index < shards), shards)
-    });
-    ShardKey { repository: key, index }
 }
 
 /// A workspace that is deleted before its finalizer is in place may have taken a branch already.

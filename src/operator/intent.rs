@@ -42,7 +42,7 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
     if pass.status.ending.is_some() { pass.clean_up().await } else { Ok(next) }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
     /// A compare-and-swap on the intent as this pass read it.
     pub async fn save(&mut self) -> cluster::Result<()> {
         self.intent = self.operator.world.intents.write_status(&self.intent, self.status.clone()).await?;
@@ -50,7 +50,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub fn provider(&self) -> Option<&dyn Provider> {
+    pub fn provider(&self) -> Option<&'a dyn Provider> {
         self.operator.provider(self.status.creation.as_ref().and_then(|creation| creation.provider))
     }
 
@@ -94,13 +94,17 @@ impl Pass<'_> {
     async fn clean_up(&mut self) -> cluster::Result<Next> {
         let cluster = &self.operator.world.cluster;
         if !is_deleting(&*self.intent) {
-            return self.expire().await;
+            let released = match self.provider().filter(|_| self.status.sandbox.is_some()) {
+                Some(provider) => provider.release(&self.identity).await,
+                None => Ok(()),
+            };
+            return if released.is_ok() { self.expire().await } else { Ok(Next::Backoff) };
         }
         if let Some(provider) = self.provider().filter(|_| self.status.sandbox.is_some())
             && let Err(error) = provider.remove(&self.identity).await
         {
-            let next = self.provider_failed(&error);
-            return self.save().await.map(|()| next);
+            tracing::warn!(intent = %self.identity.intent, %error, "the sandbox was not removed, and that is tried again");
+            return Ok(Next::Backoff);
         }
         cluster.remove_finalizer(&*self.intent).await.map(|()| Next::Idle)
     }

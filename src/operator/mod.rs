@@ -1,6 +1,8 @@
 //! The operator: it turns granted intents into sandboxes, and speaks where no keeper can. It never reads a repository.
 
+pub mod fleet;
 mod intent;
+mod profile;
 mod repository;
 mod sandbox;
 pub mod settlement;
@@ -10,17 +12,26 @@ mod workspace;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::api::{Owner, ProviderKind};
-use crate::cluster::{Key, Queue, World, evidence, holds};
+use fleet::Fleet;
+
+use crate::api::{Owner, ProviderKind, State};
+use crate::cluster::{Key, Queue, World, evidence, is_deleting, repository_of};
 use crate::provider::Provider;
+
+/// How soon a child object that someone deleted is made again.
+const RECHECK: Duration = Duration::from_mins(2);
 
 pub struct Operator {
     world: Arc<World>,
     me: Owner,
     /// The first is the default.
     providers: Vec<Arc<dyn Provider>>,
+    /// Absent in local mode.
+    fleet: Option<Fleet>,
     repositories: Arc<Queue>,
+    profiles: Arc<Queue>,
     workspaces: Arc<Queue>,
     intents: Arc<Queue>,
     settlement: Arc<Queue<Everything>>,
@@ -39,11 +50,13 @@ impl fmt::Display for Everything {
 
 impl Operator {
     /// Works in the background for as long as the result lives.
-    pub fn start(world: Arc<World>, providers: Vec<Arc<dyn Provider>>) -> Arc<Self> {
+    pub fn start(world: Arc<World>, providers: Vec<Arc<dyn Provider>>, fleet: Option<Fleet>) -> Arc<Self> {
         let operator = Arc::new_cyclic(|operator| Self {
             world,
             me: evidence::identify(),
             providers,
+            fleet,
+            profiles: Queue::new(operator, profile::reconcile),
             repositories: Queue::new(operator, repository::reconcile),
             workspaces: Queue::new(operator, workspace::reconcile),
             intents: Queue::new(operator, intent::reconcile),
@@ -62,32 +75,36 @@ impl Operator {
     fn subscribe(self: &Arc<Self>) {
         let operator = self.clone();
         self.world.repositories.subscribe(move |change| {
-            let Some(key) = change.objects().next().map(Key::of) else { return };
-            operator
-                .world
-                .workspaces
-                .group(&key)
-                .iter()
-                .for_each(|workspace| operator.workspaces.wake(Key::of(&**workspace)));
-            operator.repositories.wake(key);
+            change.objects().take(1).for_each(|repository| operator.wake_all_of(Key::of(repository)))
         });
+        if let Some(fleet) = &self.fleet {
+            let operator = self.clone();
+            fleet.keepers.subscribe(move |change| {
+                change.objects().take(1).filter_map(repository_of).for_each(|key| operator.wake_all_of(key))
+            });
+        }
         let operator = self.clone();
         self.world.reports.subscribe(move |change| {
-            change.objects().filter_map(holds::repository).for_each(|key| operator.repositories.wake(key));
+            change.objects().filter_map(repository_of).for_each(|key| operator.repositories.wake(key));
+        });
+        let operator = self.clone();
+        self.world.profiles.subscribe(move |change| {
+            let Some(key) = change.objects().next().map(Key::of) else { return };
+            let intents = operator.world.intents.all();
+            let users = intents
+                .iter()
+                .filter(|intent| intent.spec.profile.as_ref() == Some(&key.name) && !intent.is_finished());
+            users.for_each(|intent| operator.intents.wake(Key::of(&**intent)));
+            operator.profiles.wake(key);
         });
         let operator = self.clone();
         self.world.workspaces.subscribe(move |change| {
             let Some(workspace) = change.objects().last() else { return };
-            let key = Key::of(workspace);
-            let intents = operator.world.intents.group(&key);
-            intents
-                .iter()
-                .filter(|intent| !intent.is_finished())
-                .for_each(|intent| operator.intents.wake(Key::of(&**intent)));
-            if change.old.is_none() || change.new.is_none() {
-                operator.repositories.wake(key.beside(&workspace.spec.repository));
+            let repository = Key::of(workspace).beside(&workspace.spec.repository);
+            if operator.world.repositories.get(&repository).is_some_and(|repository| is_deleting(&*repository)) {
+                operator.repositories.wake(repository);
             }
-            operator.workspaces.wake(key);
+            operator.wake_workspace(Key::of(workspace));
         });
         let operator = self.clone();
         self.world.intents.subscribe(move |change| match change.new {
@@ -95,6 +112,26 @@ impl Operator {
             Some(intent) => operator.intents.wake(Key::of(intent)),
             None => operator.sweep.wake(Everything),
         });
+    }
+
+    fn wake_all_of(&self, repository: Key) {
+        self.world
+            .workspaces
+            .group(&repository)
+            .iter()
+            .for_each(|workspace| self.wake_workspace(Key::of(&**workspace)));
+        self.repositories.wake(repository);
+    }
+
+    fn wake_workspace(&self, workspace: Key) {
+        let intents = self.world.intents.group(&workspace);
+        intents.iter().filter(|intent| !intent.is_finished()).for_each(|intent| self.intents.wake(Key::of(&**intent)));
+        self.workspaces.wake(workspace);
+    }
+
+    /// In local mode the keeper is always there.
+    fn keeper_unavailable(&self, repository: &Key, shard: u16) -> Option<State> {
+        self.fleet.as_ref()?.unavailable(repository, shard)
     }
 
     fn provider(&self, kind: Option<ProviderKind>) -> Option<&dyn Provider> {

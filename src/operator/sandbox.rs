@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::intent::Pass;
-use super::{Everything, waiting};
+use super::{Everything, waiting, workspace};
 use crate::api::{Ending, ProviderKind, Reason, State, names};
 use crate::cluster::{self, Next, is_deleting};
 use crate::provider::{CreateError, Progress, Provider, Request, Sandbox};
@@ -20,7 +20,7 @@ impl Pass<'_> {
     pub async fn drive_sandbox(&mut self) -> cluster::Result<Next> {
         let now = Timestamp::now();
         self.take_retry_request(now);
-        let provider = self.operator.provider(self.status.creation.as_ref().and_then(|creation| creation.provider));
+        let provider = self.provider();
         let may_exist = self.status.creation.as_ref().is_some_and(|creation| creation.refusal.is_none());
         let sandbox = match provider.filter(|_| may_exist) {
             Some(provider) => provider.look_up(&self.identity).await,
@@ -54,7 +54,7 @@ impl Pass<'_> {
 
         Ok(match step {
             Step::AwaitGrant => self.await_grant(),
-            Step::Attempt | Step::Repeat => self.create(provider, step, now).await?,
+            Step::Attempt | Step::Repeat => self.create(step, now).await?,
             Step::Track => sandbox.map_or(Next::Idle, |sandbox| self.track(sandbox, now)),
             Step::Stop => self.stop(sandbox).await,
             Step::AwaitSettlement(deadline) => self.await_settlement(deadline, now),
@@ -107,7 +107,9 @@ impl Pass<'_> {
         // What was last said may no longer be true, so once anything was said, something always is.
         let queued =
             || State::new(Reason::WorkspaceNotReady, format!("Waiting for the keeper to grant the workspace {name}."));
-        match waiting::explain(name, self.workspace.as_deref()) {
+        let keeper_away =
+            self.workspace.as_deref().and_then(|workspace| workspace::keeper_unavailable(self.operator, workspace));
+        match keeper_away.or_else(|| waiting::explain(name, self.workspace.as_deref())) {
             Some(state) => self.status.conditions.enter(&state),
             None if self.status.conditions.state().is_some() || self.has_waited() => {
                 self.status.conditions.enter(&queued())
@@ -121,12 +123,25 @@ impl Pass<'_> {
         self.intent.creation_timestamp().is_none_or(|created| created.0 + Duration::from_secs(2) < Timestamp::now())
     }
 
-    async fn create(&mut self, provider: Option<&dyn Provider>, step: Step, now: Timestamp) -> cluster::Result<Next> {
-        let me = self.operator.me.clone();
+    async fn create(&mut self, step: Step, now: Timestamp) -> cluster::Result<Next> {
+        let (operator, key) = (self.operator, self.identity.intent.clone());
+        let profile = match self
+            .intent
+            .spec
+            .profile
+            .as_ref()
+            .map(|name| waiting::profile(&operator.world, &key.beside(name)))
+            .transpose()
+        {
+            Ok(profile) => profile,
+            Err(state) => return Ok(self.say(state.reason, &state.message, Next::Idle)),
+        };
+        let me = operator.me.clone();
         match &mut self.status.creation {
-            Some(made) if step == Step::Repeat => (made.creator, made.creator_gone) = (me, false),
+            Some(made) if step == Step::Repeat => creation::take_over(made, me),
             made => {
-                let kind = provider.map_or(ProviderKind::Pod, Provider::kind);
+                let default = operator.provider(None).map_or(ProviderKind::Pod, Provider::kind);
+                let kind = profile.as_ref().map_or(default, |profile| profile.spec.provider);
                 *made = Some(creation::attempt(made.as_ref(), kind, me, now + self.intent.spec.settle_timeout.get()));
             }
         }
@@ -134,16 +149,23 @@ impl Pass<'_> {
         self.say(Reason::Creating, "The sandbox is being created.", Next::Idle);
         self.save().await?;
 
-        let created = match (provider, self.workspace.as_deref()) {
+        let created = match (self.provider(), self.workspace.as_deref()) {
             (Some(provider), Some(workspace)) => {
-                let request = Request { identity: &self.identity, intent: &self.intent, workspace };
+                let repository = operator.world.repositories.get(&key.beside(&workspace.spec.repository));
+                let (repository, profile) = (repository.as_deref(), profile.as_deref());
+                let request =
+                    Request { identity: &self.identity, intent: &self.intent, workspace, repository, profile };
                 let created = tokio::time::timeout(CALL_LIMIT, provider.create(&request)).await;
                 created.unwrap_or_else(|_| Err(CreateError::Unknown("The provider did not answer".into())))
             }
             _ => Err(CreateError::Unavailable("The provider is not configured in this installation".into())),
         };
+        let conclusive = self.status.creation.as_ref().is_some_and(creation::refusal_is_conclusive);
         Ok(match created {
             Ok(sandbox) => self.track(sandbox, Timestamp::now()),
+            Err(CreateError::Unavailable(cause) | CreateError::NoCapacity(cause)) if !conclusive => {
+                self.refuse(&CreateError::Unknown(cause))
+            }
             Err(error) => self.refuse(&error),
         })
     }

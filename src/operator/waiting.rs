@@ -1,7 +1,27 @@
-//! Says why an intent does not have its workspace yet.
+//! Says what an intent is waiting for.
 
-use crate::api::{ExecutionWorkspace, Reason, State};
-use crate::cluster::is_deleting;
+use std::sync::Arc;
+
+use crate::api::{ExecutionWorkspace, Reason, SandboxProfile, State};
+use crate::cluster::{Key, World, is_deleting};
+
+/// A profile whose network policy is in force.
+pub fn profile(world: &World, key: &Key) -> Result<Arc<SandboxProfile>, State> {
+    let name = &key.name;
+    let missing = format!("There is no SandboxProfile {name} in this namespace. Create it, and this intent follows.");
+    let profile = world.profiles.get(key).ok_or_else(|| State::new(Reason::ProfileNotFound, missing))?;
+    let conditions = profile.status.as_ref().map(|status| &status.conditions);
+    match conditions
+        .filter(|conditions| Some(conditions.observed_generation) == profile.metadata.generation)
+        .and_then(|conditions| conditions.state())
+    {
+        Some(state) if state.is_ready() => Ok(profile),
+        Some(state) => Err(State::new(Reason::ProfileNotReady, format!("The profile {name} says {state}"))),
+        None => {
+            Err(State::new(Reason::ProfileNotReady, format!("The profile {name} has changed, and is being checked.")))
+        }
+    }
+}
 
 pub fn explain(name: &str, workspace: Option<&ExecutionWorkspace>) -> Option<State> {
     let Some(workspace) = workspace.filter(|workspace| !is_deleting(*workspace)) else {

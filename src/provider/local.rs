@@ -20,6 +20,7 @@ use crate::api::{ProviderKind, Reason, SandboxRef, State};
 use crate::cluster::Key;
 use crate::git::present;
 use crate::rules::creation::Guarantees;
+use crate::shim::{Shim, read_ending};
 use crate::wire::run::RUN_VARIABLE;
 
 /// The rest of the operator's environment, with its credentials, stays behind.
@@ -54,8 +55,8 @@ impl Local {
     }
 
     /// Does nothing if a shim was started before.
-    fn start(&self, identity: &Identity, slot: &Path) -> io::Result<()> {
-        let dir = self.dir(identity);
+    fn start(&self, request: &Request, slot: &Path) -> io::Result<()> {
+        let dir = self.dir(request.identity);
         fs::create_dir_all(dir.join("home"))?;
         let alive = File::options().append(true).create(true).open(dir.join(ALIVE))?;
         if !try_lock(&alive, File::try_lock)? || dir.join(ENDING).try_exists()? {
@@ -63,12 +64,9 @@ impl Local {
         }
         let log = File::options().append(true).create(true).open(dir.join("log"))?;
         let mut shim = tokio::process::Command::new(&self.shim);
+        let run = request.identity.run.clone();
         shim.arg0("coppice")
-            .args(["shim", "--run", identity.run.as_str()])
-            .arg("--slot")
-            .arg(slot)
-            .arg("--report")
-            .arg(dir.join(ENDING));
+            .args(Shim { slot: slot.into(), run, report: dir.join(ENDING), setup: request.setup() }.arguments());
         shim.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         shim.env("HOME", dir.join("home")).current_dir(&dir).process_group(0);
         shim.stdin(alive).stdout(log.as_fd().try_clone_to_owned()?).stderr(log).spawn().map(drop)
@@ -88,7 +86,7 @@ impl Local {
                 let message = "The shim died, and the processes that it left are being killed.";
                 Some(Progress::Pending(State::new(Reason::Stopping, message)))
             }
-            Some(_) => Some(Progress::Ended(crate::shim::read_ending(&dir.join(ENDING)))),
+            Some(_) => Some(Progress::Ended(read_ending(&dir.join(ENDING)))),
         })
     }
 
@@ -147,7 +145,7 @@ impl Provider for Local {
         let files = request.workspace.status.as_ref().and_then(|status| status.path.as_deref());
         let slot =
             files.and_then(Path::parent).ok_or_else(|| CreateError::Unavailable("The workspace has no path".into()))?;
-        block_in_place(|| self.start(request.identity, slot))
+        block_in_place(|| self.start(request, slot))
             .map_err(|error| CreateError::Unavailable(format!("The shim cannot be started: {error}")))?;
         match self.look_up(request.identity).await {
             Ok(Some(sandbox)) => Ok(sandbox),

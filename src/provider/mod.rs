@@ -1,13 +1,18 @@
 //! Where sandboxes come from. A provider creates, looks up and destroys; every rule about when stands above it.
 
 mod local;
+mod pod;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use local::Local;
+pub use pod::Pods;
 
-use crate::api::{Ending, ExecutionWorkspace, ProviderKind, RunId, SandboxIntent, SandboxRef, State};
+use crate::api::{
+    Ending, ExecutionWorkspace, ProviderKind, RunId, SandboxIntent, SandboxProfile, SandboxRef, Setup, State,
+    WorkspaceRepository,
+};
 use crate::cluster::Key;
 use crate::rules::creation::Guarantees;
 
@@ -22,6 +27,14 @@ pub struct Request<'a> {
     pub identity: &'a Identity,
     pub intent: &'a SandboxIntent,
     pub workspace: &'a ExecutionWorkspace,
+    pub repository: Option<&'a WorkspaceRepository>,
+    pub profile: Option<&'a SandboxProfile>,
+}
+
+impl Request<'_> {
+    fn setup(&self) -> Option<Setup> {
+        self.profile?.spec.setup.clone()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +63,16 @@ pub enum CreateError {
     Unknown(String),
     /// It failed for good.
     Failed(String),
+}
+
+impl CreateError {
+    /// For the error of any step but a creation's first: once work has begun, a refusal no longer means "nothing done".
+    pub fn after_work_began(self) -> Self {
+        match self {
+            Self::Unavailable(cause) | Self::NoCapacity(cause) => Self::Failed(cause),
+            other => other,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,6 +108,11 @@ pub trait Provider: Send + Sync {
 
     /// Asks the sandbox to end. A later lookup shows whether it has.
     async fn stop(&self, identity: &Identity) -> Result<(), Error>;
+
+    /// The sandbox's end is recorded, so others may now delete it.
+    async fn release(&self, _identity: &Identity) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Removes an ended sandbox, with its logs.
     async fn remove(&self, identity: &Identity) -> Result<(), Error>;

@@ -97,10 +97,21 @@ pub fn attempt(previous: Option<&Creation>, provider: ProviderKind, creator: Own
         provider: Some(provider),
         creator,
         creator_gone: false,
+        repeated: false,
         settle_deadline: deadline,
         retries: previous.map_or(0, |previous| previous.retries),
         refusal: None,
     }
+}
+
+/// Makes a recorded attempt `creator`'s, to repeat. The deadline stays.
+pub fn take_over(creation: &mut Creation, creator: Owner) {
+    (creation.creator, creation.creator_gone, creation.repeated) = (creator, false, true);
+}
+
+/// A refusal speaks for one call only, and an earlier call of the same attempt may still land.
+pub fn refusal_is_conclusive(creation: &Creation) -> bool {
+    !creation.repeated
 }
 
 /// Spends one retry on an attempt that made no sandbox. `jitter` is in `0.0..1.0`.

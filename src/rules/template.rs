@@ -1,11 +1,21 @@
 //! Turns a branch template and a task into a valid branch name.
 
-use crate::api::{BranchName, InvalidBranchName, Task};
+use kube::ResourceExt;
+
+use crate::api::{BranchName, ExecutionWorkspace, InvalidBranchName, Task};
 
 const DEFAULT: &str = "coppice/{{name}}";
 const MAX_SLUG_BYTES: usize = 60;
 /// A ref is a file, and git appends `.lock` to its name.
 const MAX_BYTES: usize = 240;
+
+/// The branch that a new workspace asks for.
+pub fn first_branch(workspace: &ExecutionWorkspace) -> Result<BranchName, InvalidBranchName> {
+    let (spec, namespace) = (&workspace.spec, workspace.namespace().unwrap_or_default());
+    let from_template =
+        || branch_name(spec.branch_template.as_deref(), &namespace, &workspace.name_any(), spec.task.as_ref());
+    spec.existing_branch.clone().map_or_else(from_template, Ok)
+}
 
 pub fn branch_name(
     template: Option<&str>,

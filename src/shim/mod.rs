@@ -1,7 +1,9 @@
 //! The first process of every sandbox: it waits for its command, runs it once, and reports how it ended.
 
+mod setup;
 mod supervisor;
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,9 +11,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
+use setup::Memo;
 use supervisor::{Outcome, Supervisor};
+use tokio::time::Instant;
 
-use crate::api::{Ending, Period, Reason, RunId};
+use crate::api::{Ending, Period, Reason, RunId, Setup};
 use crate::wire::run::{RUN_VARIABLE, Run, RunDir, STATE_DIR};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -26,18 +30,29 @@ pub struct Shim {
     /// Gets the ending, as JSON.
     #[arg(long)]
     pub report: PathBuf,
+    /// The profile's set-up, as JSON.
+    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Setup>(json))]
+    pub setup: Option<Setup>,
 }
 
 impl Shim {
+    /// The command line that parses to this.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> = vec!["shim".into(), "--run".into(), self.run.as_str().into()];
+        arguments.extend(["--slot".into(), self.slot.clone().into(), "--report".into(), self.report.clone().into()]);
+        arguments.extend(self.setup.iter().map(|setup| format!("--setup={}", serde_json::json!(setup)).into()));
+        arguments
+    }
+
     /// Returns the exit code for the sandbox.
     pub async fn main(&self) -> io::Result<u8> {
         let supervisor = Supervisor::new()?;
-        let mut report = File::create(&self.report)?;
+        File::create(&self.report)?;
         let ending = self.serve(supervisor).await.unwrap_or_else(|error| {
             let message = format!("The sandbox could not start the run: {error}. Mend that, and create a new intent.");
             Ending::new(Reason::SetupFailed, message, None)
         });
-        report.write_all(&serde_json::to_vec(&ending)?)?;
+        fs::write(&self.report, serde_json::to_vec(&ending)?)?;
         Ok(ending.exit_code.map_or(1, |code| code as u8))
     }
 
@@ -46,7 +61,7 @@ impl Shim {
             if let Some(accepted) = RunDir::of(&self.slot).accept(&self.run)? {
                 break accepted;
             }
-            if supervisor.idle(Some(POLL)).await == Outcome::Stopped(None) {
+            if supervisor.idle(Some(Instant::now() + POLL)).await == Outcome::Stopped(None) {
                 return Ok(ending(Outcome::Stopped(None), None));
             }
         };
@@ -66,36 +81,79 @@ impl Shim {
     }
 
     async fn execute(&self, supervisor: &mut Supervisor, run: &Run) -> io::Result<Ending> {
-        let Some((program, args)) = run.command.split_first() else {
-            return Ok(ending(supervisor.idle(run.timeout.map(Period::get)).await, run.timeout));
+        let deadline = run.timeout.map(|timeout| Instant::now() + timeout.get());
+        if let Some(failure) = self.set_up(supervisor, deadline, run.timeout).await? {
+            return Ok(failure);
+        }
+        let Some(mut command) = self.command(&run.command)? else {
+            return Ok(ending(supervisor.idle(deadline).await, run.timeout));
         };
-        let files = self.slot.join("workspace");
-        std::env::set_current_dir(&files)?;
-        let mut command = Command::new(program);
-        command.args(args).env("PWD", files).stdin(Stdio::null());
-        command
-            .envs(run.env.iter().map(|variable| (&variable.name, &variable.value)))
-            .env(RUN_VARIABLE, run.id.as_str());
-        Ok(match supervisor.run(&mut command, run.timeout.map(Period::get)).await {
+        command.envs(run.env.iter().map(|variable| (&variable.name, &variable.value)));
+        Ok(match supervisor.run(command.env(RUN_VARIABLE, self.run.as_str()), deadline).await {
             Ok(outcome) => ending(outcome, run.timeout),
             Err(error) => {
                 let message = format!(
-                    "The command {program:.200} cannot be started: {error}. Check its name, and that the sandbox has \
-                     it, then create a new intent."
+                    "The command {:.200} cannot be started: {error}. Check its name, and that the sandbox has it, \
+                     then create a new intent.",
+                    run.command[0]
                 );
-                Ending::new(
-                    Reason::CommandNotFound,
-                    message,
-                    Some(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }),
-                )
+                let code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+                Ending::new(Reason::CommandNotFound, message, Some(code))
             }
         })
+    }
+
+    /// Returns the run's ending, if the set-up puts an end to it.
+    async fn set_up(
+        &self,
+        supervisor: &mut Supervisor,
+        deadline: Option<Instant>,
+        timeout: Option<Period>,
+    ) -> io::Result<Option<Ending>> {
+        let Some(memo) = self.setup.as_ref().map(|setup| Memo { setup, slot: &self.slot }) else { return Ok(None) };
+        let Some(mut command) = self.command(&memo.setup.command)? else { return Ok(None) };
+        if memo.is_current()? {
+            return Ok(None);
+        }
+        memo.forget()?;
+        let cause = match supervisor.run(command.env(RUN_VARIABLE, self.run.as_str()), deadline).await {
+            Ok(Outcome::Exited(0)) => return memo.remember().map(|()| None),
+            Ok(Outcome::Exited(code)) => format!("exited with code {code}"),
+            Ok(interrupted) => return Ok(Some(ending(interrupted, timeout))),
+            Err(error) => format!("cannot be started: {error}"),
+        };
+        let message = format!(
+            "The profile's setup {cause}, so the command did not run. Read the log, mend it, and create a new intent."
+        );
+        Ok(Some(Ending::new(Reason::SetupFailed, message, None)))
+    }
+
+    fn command(&self, words: &[String]) -> io::Result<Option<Command>> {
+        let Some((program, args)) = words.split_first() else { return Ok(None) };
+        let files = self.slot.join("workspace");
+        // Apart from the spawn, so that a missing directory is not taken for a missing program.
+        std::env::set_current_dir(&files)?;
+        let mut command = Command::new(program);
+        command.args(args).env("PWD", files).stdin(Stdio::null());
+        Ok(Some(command))
     }
 }
 
 /// What a shim wrote to `path`. One that died first wrote nothing.
 pub fn read_ending(path: &Path) -> Ending {
-    fs::read(path).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_else(Ending::lost)
+    fs::read(path).ok().and_then(|json| parse_ending(&json)).unwrap_or_else(Ending::lost)
+}
+
+/// The command could have written this too, so it is held to what a shim can say.
+pub fn parse_ending(json: &[u8]) -> Option<Ending> {
+    use Reason::{Cancelled, CommandFailed, CommandNotFound, Completed, SandboxLost, SetupFailed, TimedOut};
+
+    let Ending { state, exit_code } = serde_json::from_slice(json).ok()?;
+    matches!(
+        state.reason,
+        Completed | CommandFailed | CommandNotFound | TimedOut | Cancelled | SetupFailed | SandboxLost
+    )
+    .then(|| Ending::new(state.reason, state.message, exit_code))
 }
 
 fn ending(outcome: Outcome, timeout: Option<Period>) -> Ending {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 use tokio::signal::unix::{self, SignalKind};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 /// Between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_secs(10);
@@ -33,15 +33,15 @@ impl Supervisor {
         Ok(Self { stop: unix::signal(SignalKind::terminate())?, reaper: Reaper(unix::signal(SignalKind::child())?) })
     }
 
-    pub async fn idle(&mut self, limit: Option<Duration>) -> Outcome {
-        self.watch(None, limit).await
+    pub async fn idle(&mut self, deadline: Option<Instant>) -> Outcome {
+        self.watch(None, deadline).await
     }
 
     /// Fails only if the command cannot be started.
-    pub async fn run(&mut self, command: &mut Command, limit: Option<Duration>) -> io::Result<Outcome> {
+    pub async fn run(&mut self, command: &mut Command, deadline: Option<Instant>) -> io::Result<Outcome> {
         // A group of its own, so that its `kill 0` does not read as a request to stop.
         let child = Some(Pid::from_child(&std::os::unix::process::CommandExt::process_group(command, 0).spawn()?));
-        let outcome = match self.watch(child, limit).await {
+        let outcome = match self.watch(child, deadline).await {
             Outcome::TimedOut(_) => Outcome::TimedOut(Some(self.terminate(child).await)),
             Outcome::Stopped(_) => Outcome::Stopped(Some(self.terminate(child).await)),
             exited => exited,
@@ -53,12 +53,12 @@ impl Supervisor {
         Ok(outcome)
     }
 
-    async fn watch(&mut self, child: Option<Pid>, limit: Option<Duration>) -> Outcome {
+    async fn watch(&mut self, child: Option<Pid>, deadline: Option<Instant>) -> Outcome {
         tokio::select! {
             biased;
             _ = self.stop.recv() => Outcome::Stopped(None),
             code = self.reaper.until(child) => Outcome::Exited(code),
-            () = sleep(limit.unwrap_or_default()), if limit.is_some() => Outcome::TimedOut(None),
+            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => Outcome::TimedOut(None),
         }
     }
 

@@ -16,6 +16,8 @@ use crate::git::present;
 pub const RUN_DIR: &str = "coppice/run";
 /// Where the shim notes what it has done.
 pub const STATE_DIR: &str = "coppice/state";
+/// On the volume, and under `/coppice` in a Pod: a static copy of the keeper's own program.
+pub const SHIM: &str = "bin/coppice";
 /// In the environment of everything that a run starts.
 pub const RUN_VARIABLE: &str = "COPPICE_RUN";
 

@@ -23,6 +23,7 @@ pub type Kind = (&'static str, &'static str, &'static str);
 pub const REPOSITORY: Kind = ("coppice.dev", "v1alpha1", "WorkspaceRepository");
 pub const WORKSPACE: Kind = ("coppice.dev", "v1alpha1", "ExecutionWorkspace");
 pub const INTENT: Kind = ("coppice.dev", "v1alpha1", "SandboxIntent");
+pub const PROFILE: Kind = ("coppice.dev", "v1alpha1", "SandboxProfile");
 pub const LEASE: Kind = ("coordination.k8s.io", "v1", "Lease");
 pub const EVENT: Kind = ("", "v1", "Event");
 pub const POD: Kind = ("", "v1", "Pod");
@@ -135,7 +136,7 @@ pub fn connect(kubeconfig: &Path) -> Client {
 impl Namespace {
     pub fn create(kubeconfig: &Path) -> Self {
         let mut namespace = Self::unwatched(kubeconfig);
-        for kind in [REPOSITORY, WORKSPACE, INTENT] {
+        for kind in [REPOSITORY, WORKSPACE, INTENT, PROFILE] {
             let (versions, api) = (namespace.versions.clone(), namespace.api(kind));
             namespace.watches.push(RUNTIME.spawn(async move {
                 let mut objects = watcher(api, Default::default()).default_backoff().applied_objects().boxed();
@@ -271,10 +272,9 @@ impl Namespace {
         self.wait(kind, name, |object| object.is_current() && object.reason() == reason)
     }
 
-    /// Every version of an object so far, oldest first.
-    pub fn versions(&self, kind: Kind, name: &str) -> Vec<Object> {
-        let versions = self.versions.lock().unwrap();
-        versions.iter().filter(|object| object["kind"] == kind.2 && object.name() == name).cloned().collect()
+    /// Every version of every object so far.
+    pub fn versions(&self) -> Vec<Object> {
+        self.versions.lock().unwrap().clone()
     }
 
     #[track_caller]
@@ -376,8 +376,8 @@ impl Drop for Namespace {
     fn drop(&mut self) {
         self.watches.iter().for_each(tokio::task::JoinHandle::abort);
         if !std::thread::panicking() && !self.watches.is_empty() {
-            let mut versions = self.versions.lock().unwrap().clone();
-            versions.extend([REPOSITORY, WORKSPACE, INTENT].into_iter().flat_map(|kind| self.list(kind)));
+            let mut versions = self.versions();
+            versions.extend([REPOSITORY, WORKSPACE, INTENT, PROFILE].into_iter().flat_map(|kind| self.list(kind)));
             for object in versions {
                 invariants::check(&object).unwrap_or_else(|rule| panic!("broken invariant: {rule}\n{object:?}"));
             }

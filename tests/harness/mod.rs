@@ -1,11 +1,14 @@
 //! What every test starts from: a namespace on a real API server, a real remote, and a real operator process.
 
-#![allow(dead_code, reason = "each test binary uses its own part")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 pub mod api;
 pub mod git;
+pub mod http;
 pub mod invariants;
+pub mod pods;
 pub mod proxy;
+pub mod scripted;
 pub mod server;
 
 use std::fs::{self, File};
@@ -14,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-pub use api::{INTENT, LEASE, Namespace, Object, REPOSITORY, WORKSPACE};
+pub use api::{INTENT, LEASE, Namespace, Object, PROFILE, REPOSITORY, WORKSPACE};
 pub use git::{Remote, sh};
 use proxy::Proxy;
 pub use serde_json::{Value, json};
@@ -22,7 +25,7 @@ pub use server::kubeconfig;
 use tempfile::TempDir;
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Polls until `check` gives a value. Its last error is the failure message.
 #[track_caller]

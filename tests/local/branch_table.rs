@@ -56,9 +56,7 @@ fn row_2_unreadable_is_never_missing_or_clean() {
             &format!("{leave}; : > $ref"),
             &format!("{leave}; echo {} > $ref", "1".repeat(40)),
             &format!("{leave}; rm $ref; ln -s nowhere $ref"),
-            &format!(
-                "{leave}; {packed}; sed -i \"s|.*$recorded|damaged line|\" ../coppice/git/packed-refs"
-            ),
+            &format!("{leave}; {packed}; sed -i \"s|.*$recorded|damaged line|\" ../coppice/git/packed-refs"),
             &format!("{leave}; echo garbage > ../coppice/git/worktrees/workspace/index"),
             &format!("{leave}; git update-index --split-index"),
             "echo garbage > ../coppice/git/worktrees/workspace/HEAD",

@@ -4,13 +4,17 @@
 mod harness;
 
 mod branch_table;
+mod crashes;
 mod creation;
 mod deletion;
 mod existing_branch;
+mod profiles;
 mod push;
 mod random_work;
 mod repair;
 mod restarts;
+mod retries;
 mod runs;
+mod simulation;
 mod untrusted;
 mod validation;

@@ -169,6 +169,7 @@ fn generated_crds_are_current() {
     let printed = stdout(Command::new(COPPICE).arg("crds").output().unwrap());
     let files = project_files("crds", "yaml");
     assert_eq!(files.len(), coppice::api::crds().len());
+    assert_eq!(files, project_files("charts/coppice/files", "yaml"), "run `make generate`");
     assert!(files.iter().all(|file| printed.contains(file)), "run `make generate`");
 }
 

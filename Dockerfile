@@ -1,0 +1,25 @@
+ARG BUILD_IMAGE=rust:1.95-bookworm
+ARG RUNTIME_IMAGE=debian:bookworm-slim
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY Cargo.toml Cargo.lock ./
+COPY benches benches
+COPY src src
+# Static, because the same program is the shim inside sandboxes of any image.
+RUN --mount=type=cache,id=coppice-target,target=/src/target \
+    cargo rustc --locked --release --bin coppice -- -C target-feature=+crt-static -C strip=symbols \
+    && cp target/release/coppice /coppice
+
+FROM scratch AS binary
+COPY --from=build /coppice /coppice
+
+FROM ${RUNTIME_IMAGE}
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates git git-lfs openssh-client tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 65532 --user-group --home-dir /tmp --no-create-home coppice
+COPY --from=build /coppice /usr/local/bin/coppice
+USER 65532:65532
+# tini reaps the helpers that outlive a git process that was stopped.
+ENTRYPOINT ["tini", "--", "coppice"]

@@ -1,0 +1,73 @@
+//! SandboxProfile: what a sandbox looks like. Whoever may write one decides which Secrets sandboxes get.
+
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::api::networking::v1::NetworkPolicySpec;
+use kube::{CustomResource, KubeSchema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+use super::condition::observed;
+use super::{Conditions, ProviderKind, embedded, short_name};
+
+#[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
+#[kube(
+    group = "coppice.dev",
+    version = "v1alpha1",
+    kind = "SandboxProfile",
+    shortname = "sbp",
+    category = "coppice",
+    namespaced,
+    doc = "The Pod template, set-up command and network policy of sandboxes.",
+    status = "ProfileStatus",
+    validation = short_name(),
+    printcolumn(name = "Provider", type_ = "string", json_path = ".spec.provider"),
+    printcolumn(name = "Image", type_ = "string", json_path = ".spec.template.spec.containers[0].image")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct ProfileSpec {
+    #[serde(default = "pod")]
+    pub provider: ProviderKind,
+
+    /// A PodTemplateSpec. The command runs in the container named `sandbox`, or else in the first; the others are
+    /// sidecars.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<PodTemplateSpec>")]
+    pub template: Option<PodTemplateSpec>,
+
+    /// Runs before the command: once in each workspace, and again when an input changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<Setup>,
+
+    /// A NetworkPolicySpec, whose podSelector Coppice fills in. By default: no ingress, and egress to DNS and to
+    /// public addresses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "network_policy")]
+    pub network_policy: Option<NetworkPolicySpec>,
+}
+
+fn pod() -> ProviderKind {
+    ProviderKind::Pod
+}
+
+fn network_policy(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = embedded::<NetworkPolicySpec>(generator);
+    schema.remove("required");
+    schema
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Setup {
+    #[schemars(length(min = 1, max = 256), inner(length(max = 16384), pattern(r"^[^\x00]*$")))]
+    pub command: Vec<String>,
+    /// Files or directories, relative to the workspace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 1024), pattern(r"^[^/\x00][^\x00]*$")))]
+    pub inputs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProfileStatus {
+    #[serde(flatten)]
+    pub conditions: Conditions,
+}
+observed!(ProfileStatus);

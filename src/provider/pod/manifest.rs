@@ -1,0 +1,167 @@
+//! A sandbox's Pod: the profile's template, with safe defaults and one slot mounted.
+
+use std::path::Path;
+
+use k8s_openapi::api::core::v1::{
+    Container, EnvVar, LocalObjectReference, PersistentVolumeClaimVolumeSource, Pod, PodSpec, ResourceRequirements,
+    Volume, VolumeMount,
+};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use kube::Resource;
+use kube::api::ObjectMeta;
+
+use crate::api::{AccessMode, WorkspaceRepository, names};
+use crate::cluster::Key;
+use crate::cluster::pods::{self, Installation, KEEPER, SANDBOX};
+use crate::provider::{CreateError, Request};
+use crate::shim::Shim;
+use crate::wire::run::{RUN_DIR, SHIM, STATE_DIR};
+
+const SLOTS_VOLUME: &str = "coppice";
+const HOME_VOLUME: &str = "coppice-home";
+const HOME: &str = "/coppice/home";
+const TERMINATION_LOG: &str = "/dev/termination-log";
+
+pub fn sandbox(installation: &Installation, key: &Key, request: &Request) -> Result<Pod, CreateError> {
+    // From status, which only the keeper writes. The annotations are the user's to edit.
+    let status = request.workspace.status.as_ref();
+    let slot = status.and_then(|status| status.path.as_ref()?.parent()?.file_name()?.to_str());
+    let (Some(slot), Some(shard), Some(repository)) =
+        (slot, status.and_then(|status| status.shard), request.repository)
+    else {
+        return Err(CreateError::Unavailable("The workspace's volume is not known".into()));
+    };
+    let claim = names::keeper(&request.workspace.spec.repository, shard);
+    let template = request.profile.and_then(|profile| profile.spec.template.clone()).unwrap_or_default();
+
+    let mut spec = template.spec.unwrap_or_default();
+    let at = spec.containers.iter().position(|container| container.name == SANDBOX).unwrap_or_default();
+    let mut main = if spec.containers.is_empty() {
+        Container { name: SANDBOX.into(), ..Default::default() }
+    } else {
+        spec.containers.remove(at)
+    };
+    if main.image.is_none() && request.intent.spec.image.is_none() {
+        let secrets = installation.image_pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+        spec.image_pull_secrets.get_or_insert_default().extend(secrets);
+    }
+    main.image = main.image.or(request.intent.spec.image.clone()).or(Some(installation.image.clone()));
+    run_shim(&mut main, request);
+    mount_slot(&mut spec, &mut main, &claim, slot);
+    // As ordinary containers, sidecars would keep the Pod running after the command.
+    for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {
+        spec.init_containers
+            .get_or_insert_default()
+            .push(Container { restart_policy: Some("Always".into()), ..sidecar });
+    }
+    secure(&mut spec);
+    place(&mut spec, repository, &claim);
+
+    let template = template.metadata.unwrap_or_default();
+    let mut labels = template.labels.unwrap_or_default();
+    labels.append(&mut installation.labels(SANDBOX, &request.workspace.spec.repository));
+    let ours = [
+        (names::INTENT, &*request.identity.intent.name),
+        (names::RUN, request.identity.run.as_str()),
+        (names::VOLUME, &claim),
+    ];
+    labels.extend(ours.map(|(key, value)| (key.into(), value.into())));
+    labels.insert(names::WORKSPACE.into(), request.intent.spec.workspace.clone());
+    labels.extend(request.intent.spec.profile.clone().map(|profile| (names::PROFILE.into(), profile)));
+    let mut annotations = template.annotations.unwrap_or_default();
+    for (key, value) in
+        [("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")]
+    {
+        annotations.entry(key.into()).or_insert(value.into());
+    }
+    let metadata = ObjectMeta {
+        namespace: Some(key.namespace.clone()),
+        name: Some(key.name.clone()),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        finalizers: Some(vec![names::FINALIZER.into()]),
+        owner_references: request.intent.owner_ref(&()).map(|owner| vec![owner]),
+        ..Default::default()
+    };
+    Ok(Pod { metadata, spec: Some(spec), status: None })
+}
+
+fn run_shim(main: &mut Container, request: &Request) {
+    // The kubelet expands `$(NAME)` in arguments and variables, and `$$` is its escape.
+    let literal = |text: &str| text.replace('$', "$$");
+    let shim = Shim {
+        slot: "/".into(),
+        run: request.identity.run.clone(),
+        report: TERMINATION_LOG.into(),
+        setup: request.setup(),
+    };
+    main.command = Some(vec![format!("/coppice/{SHIM}")]);
+    main.args = Some(shim.arguments().iter().map(|argument| literal(&argument.to_string_lossy())).collect());
+    main.working_dir = Some("/workspace".into());
+    (main.termination_message_path, main.termination_message_policy) = (Some(TERMINATION_LOG.into()), None);
+    main.restart_policy = None;
+
+    let variable = |name: &str, value: String| EnvVar { name: name.into(), value: Some(value), value_from: None };
+    let env = main.env.get_or_insert_default();
+    // The run file has the intent's variables too. These are for `kubectl exec`.
+    for given in &request.intent.spec.env {
+        env.retain(|old| old.name != given.name);
+        env.push(variable(&given.name, literal(&given.value)));
+    }
+    if !env.iter().any(|variable| variable.name == "HOME") {
+        env.insert(0, variable("HOME", HOME.into()));
+    }
+    let resources = main.resources.get_or_insert(ResourceRequirements::default());
+    for (resource, amount) in [("cpu", "100m"), ("memory", "256Mi")] {
+        // With a limit and no request, Kubernetes requests the limit.
+        if !resources.limits.as_ref().is_some_and(|limits| limits.contains_key(resource)) {
+            resources.requests.get_or_insert_default().entry(resource.into()).or_insert(Quantity(amount.into()));
+        }
+    }
+}
+
+fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str) {
+    let mount = |from: String, to: String, read_only| VolumeMount {
+        name: SLOTS_VOLUME.into(),
+        sub_path: Some(from),
+        mount_path: to,
+        read_only: Some(read_only),
+        ..Default::default()
+    };
+    let own = [("workspace", false), ("coppice/git", false), (STATE_DIR, false), (RUN_DIR, true)];
+    let shim_dir = Path::new(SHIM).parent().and_then(Path::to_str).unwrap_or_default();
+    let mounts = main.volume_mounts.get_or_insert_default();
+    mounts.extend(own.map(|(dir, read_only)| mount(format!("slots/{slot}/{dir}"), format!("/{dir}"), read_only)));
+    mounts.extend(["mirror", shim_dir].map(|dir| mount(dir.into(), format!("/coppice/{dir}"), true)));
+    mounts.push(VolumeMount { name: HOME_VOLUME.into(), mount_path: HOME.into(), ..Default::default() });
+
+    let claim = Some(PersistentVolumeClaimVolumeSource { claim_name: claim.into(), read_only: None });
+    spec.volumes.get_or_insert_default().extend([
+        Volume { name: SLOTS_VOLUME.into(), persistent_volume_claim: claim, ..Default::default() },
+        Volume { name: HOME_VOLUME.into(), empty_dir: Some(Default::default()), ..Default::default() },
+    ]);
+}
+
+fn secure(spec: &mut PodSpec) {
+    spec.restart_policy = Some("Never".into());
+    spec.automount_service_account_token.get_or_insert(false);
+    spec.enable_service_links.get_or_insert(false);
+    pods::restrict_pod(spec.security_context.get_or_insert_default());
+    for main in &mut spec.containers {
+        let context = main.security_context.get_or_insert_default();
+        (context.run_as_user, context.run_as_group) = (None, None);
+    }
+    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+        pods::restrict_container(container.security_context.get_or_insert_default());
+    }
+}
+
+/// Only one node can mount a ReadWriteOnce volume, and that is the keeper's.
+fn place(spec: &mut PodSpec, repository: &WorkspaceRepository, claim: &str) {
+    if repository.spec.storage.access_mode == AccessMode::ReadWriteOnce {
+        let affinity = spec.affinity.get_or_insert_default().pod_affinity.get_or_insert_default();
+        let keeper = pods::same_node_as(pods::selecting([(names::VOLUME, claim), (names::COMPONENT, KEEPER)]));
+        affinity.required_during_scheduling_ignored_during_execution.get_or_insert_default().push(keeper);
+        spec.tolerations.get_or_insert_default().extend(repository.spec.keeper.tolerations.iter().flatten().cloned());
+    }
+}

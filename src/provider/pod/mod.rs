@@ -1,0 +1,149 @@
+//! Sandboxes as Pods. Each has a fixed name and a finalizer, so asking twice is harmless and none vanishes unseen.
+
+mod manifest;
+mod progress;
+
+use std::error::Error as _;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+
+use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker};
+use crate::api::{ProviderKind, SandboxRef, names};
+use crate::cluster::pods::Installation;
+use crate::cluster::{self, Cache, Cluster, Key, World, evidence, is_deleting};
+use crate::rules::creation::Guarantees;
+use crate::rules::proof;
+
+pub struct Pods {
+    cluster: Cluster,
+    installation: Installation,
+    pods: Arc<Cache<Pod>>,
+}
+
+fn pod_key(identity: &Identity) -> Key {
+    identity.intent.beside(&names::shortened(&identity.intent.name, 54, identity.run.as_str()))
+}
+
+impl Pods {
+    pub async fn start(world: &World, installation: Installation) -> Self {
+        Self { cluster: world.cluster.clone(), pods: installation.watch_sandboxes(world).await, installation }
+    }
+
+    fn identity(&self, pod: &Pod) -> Option<Identity> {
+        let label = |key| pod.labels().get(key);
+        label(names::INSTALLATION).filter(|installation| **installation == self.installation.name)?;
+        Some(Identity { intent: Key::of(pod).beside(label(names::INTENT)?), run: label(names::RUN)?.parse().ok()? })
+    }
+
+    fn cached(&self, identity: &Identity) -> Option<Arc<Pod>> {
+        let pods = self.pods.group(&identity.intent.beside(identity.run.as_str()));
+        pods.into_iter().find(|pod| self.identity(pod).as_ref() == Some(identity))
+    }
+
+    /// The cache may be behind, so only the API server can say that there is none.
+    async fn find(&self, identity: &Identity) -> cluster::Result<Option<Arc<Pod>>> {
+        if let Some(pod) = self.cached(identity) {
+            return Ok(Some(pod));
+        }
+        let pod = self.cluster.get::<Pod>(&pod_key(identity)).await?;
+        Ok(pod.filter(|pod| self.identity(pod).as_ref() == Some(identity)).map(Arc::new))
+    }
+
+    async fn describe(&self, pod: &Pod) -> Sandbox {
+        let node = match pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref()) {
+            Some(node) if progress::is_in_doubt(pod) => {
+                proof::prove_node(evidence::node_health(&self.cluster, node).await)
+            }
+            _ => None,
+        };
+        let reference = SandboxRef { provider: ProviderKind::Pod, id: pod.name_any(), log_path: None };
+        Sandbox { reference, progress: progress::of(pod, node) }
+    }
+}
+
+#[async_trait]
+impl Provider for Pods {
+    fn kind(&self) -> ProviderKind {
+        ProviderKind::Pod
+    }
+
+    fn guarantees(&self) -> Guarantees {
+        Guarantees { repeatable: true, remembers: true }
+    }
+
+    fn notify(&self, waker: Waker) {
+        self.pods.subscribe(move |change| {
+            if let Some(pod) = change.objects().last().filter(|_| !change.own)
+                && let Some(intent) = pod.labels().get(names::INTENT)
+            {
+                waker(Key::of(pod).beside(intent));
+            }
+        });
+    }
+
+    async fn create(&self, request: &Request) -> Result<Sandbox, CreateError> {
+        let key = pod_key(request.identity);
+        let pod = match self.pods.create(&manifest::sandbox(&self.installation, &key, request)?).await {
+            Err(error) if error.code() == Some(409) => {
+                let found =
+                    self.find(request.identity).await.map_err(|error| CreateError::Unknown(error.to_string()))?;
+                found.ok_or_else(|| {
+                    CreateError::Failed(format!("A Pod {} exists that is not this intent's", key.name))
+                })?
+            }
+            created => created.map_err(classify)?,
+        };
+        Ok(self.describe(&pod).await)
+    }
+
+    async fn look_up(&self, identity: &Identity) -> Result<Option<Sandbox>, Error> {
+        let Some(pod) = self.find(identity).await? else { return Ok(None) };
+        Ok(Some(self.describe(&pod).await))
+    }
+
+    async fn stop(&self, identity: &Identity) -> Result<(), Error> {
+        if let Some(pod) = self.find(identity).await?.filter(|pod| !is_deleting(&**pod)) {
+            self.cluster.delete(&*pod).await?;
+        }
+        Ok(())
+    }
+
+    async fn release(&self, identity: &Identity) -> Result<(), Error> {
+        let Some(pod) = self.cached(identity) else { return Ok(()) };
+        Ok(self.cluster.remove_finalizer(&*pod).await?)
+    }
+
+    async fn remove(&self, identity: &Identity) -> Result<(), Error> {
+        self.release(identity).await?;
+        self.stop(identity).await
+    }
+
+    async fn list(&self) -> Result<Vec<Identity>, Error> {
+        Ok(self.pods.all().iter().filter_map(|pod| self.identity(pod)).collect())
+    }
+}
+
+fn classify(error: cluster::Error) -> CreateError {
+    let cause = format!("The Pod was not created: {}", error.to_string().trim_end_matches('.'));
+    match &error {
+        // The quota's own text has the current use in it, which would change the status at every try.
+        cluster::Error::Refused(status) if status.code == 403 && status.message.contains("exceeded quota") => {
+            CreateError::NoCapacity(cause.split(", used:").next().unwrap_or(&cause).into())
+        }
+        cluster::Error::Refused(status) if status.code == 429 || status.code == 401 => CreateError::Unavailable(cause),
+        cluster::Error::Refused(status) if (400..500).contains(&status.code) => CreateError::Failed(cause),
+        _ if was_never_sent(&error) => CreateError::Unavailable(cause),
+        _ => CreateError::Unknown(format!("The request for the Pod failed: {error}")),
+    }
+}
+
+fn was_never_sent(error: &cluster::Error) -> bool {
+    let cluster::Error::Transport(error) = error else { return false };
+    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    causes.any(|cause| {
+        cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::ConnectionRefused)
+    })
+}
