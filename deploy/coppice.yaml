@@ -736,6 +736,10 @@ spec:
                     - message
                     - reason
                     type: object
+                  repeated:
+                    default: false
+                    description: The provider was asked more than once in this attempt.
+                    type: boolean
                   retries:
                     default: 0
                     description: How much of `spec.retry.limit` is spent.
@@ -4897,7 +4901,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, patch, deletecollection]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, deletecollection]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, patch, deletecollection]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, patch, delete, deletecollection]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get, create, patch, deletecollection]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [coppice-keeper], verbs: [bind]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, delete]}

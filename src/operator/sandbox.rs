@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::intent::Pass;
-use super::{Everything, waiting, workspace};
+use super::{Everything, settlement, waiting, workspace};
 use crate::api::{Ending, ProviderKind, Reason, State, names};
 use crate::cluster::{self, Next, is_deleting};
 use crate::provider::{CreateError, Progress, Provider, Request, Sandbox};
@@ -55,7 +55,10 @@ impl Pass<'_> {
         Ok(match step {
             Step::AwaitGrant => self.await_grant(),
             Step::Attempt | Step::Repeat => self.create(step, now).await?,
-            Step::Track => sandbox.map_or(Next::Idle, |sandbox| self.track(sandbox, now)),
+            Step::Track => {
+                settlement::settle_before_adoption(self.operator, &mut self.status).await;
+                sandbox.map_or(Next::Idle, |sandbox| self.track(sandbox, now))
+            }
             Step::Stop => self.stop(sandbox).await,
             Step::AwaitSettlement(deadline) => self.await_settlement(deadline, now),
             Step::AwaitRetry(due) => self.show_refusal(Next::at(due)),

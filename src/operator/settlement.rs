@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{Everything, Operator};
-use crate::api::{Aspect, Owner, SandboxIntent};
+use crate::api::{Aspect, Creation, IntentStatus, Owner, SandboxIntent};
 use crate::cluster::evidence::Prover;
 use crate::cluster::{self, Cluster, Key, Next, World};
 use crate::rules::proof::{Gone, Proof};
@@ -78,9 +78,29 @@ pub(super) async fn settle(operator: Arc<Operator>, _: Everything) -> cluster::R
 /// A call to a provider whose outcome is not recorded yet.
 struct Creations;
 
-fn creator(intent: &SandboxIntent) -> Option<&Owner> {
-    let status = intent.status.as_ref().filter(|status| status.sandbox.is_none() && status.ending.is_none())?;
-    status.creation.as_ref().filter(|made| made.refusal.is_none() && !made.creator_gone).map(|made| &made.creator)
+fn creator(status: &IntentStatus) -> Option<&Owner> {
+    let in_progress = |made: &&Creation| status.sandbox.is_none() && status.ending.is_none() && made.refusal.is_none();
+    status.creation.as_ref().filter(|made| in_progress(made) && !made.creator_gone).map(|made| &made.creator)
+}
+
+fn note_creator_lost(status: &mut IntentStatus, how: Gone) {
+    if let Some(made) = &mut status.creation {
+        made.creator_gone = true;
+        let message = format!(
+            "The process that was creating the sandbox is gone: {}. Coppice carries on from its record.",
+            made.creator
+        );
+        status.conditions.set(Aspect::CreatorLost, true, &format!("{how:?}"), &message);
+    }
+}
+
+/// For a sandbox that is found before the survey gets to its creator, and would otherwise be adopted with no trace.
+pub(super) async fn settle_before_adoption(operator: &Operator, status: &mut IntentStatus) {
+    if let Some(creator) = creator(status)
+        && let Proof::Gone(how) = Prover::new(&operator.world.cluster, &operator.me).prove(creator).await
+    {
+        note_creator_lost(status, how);
+    }
 }
 
 #[async_trait]
@@ -90,20 +110,21 @@ impl RecordKind for Creations {
     }
 
     fn in_progress(&self, records: &Records) -> Vec<(Key, Owner)> {
-        records.intents.iter().filter_map(|intent| Some((Key::of(&**intent), creator(intent)?.clone()))).collect()
+        records
+            .intents
+            .iter()
+            .filter_map(|intent| Some((Key::of(&**intent), creator(intent.status.as_ref()?)?.clone())))
+            .collect()
     }
 
     async fn settle(&self, world: &World, key: &Key, owner: &Owner, how: Gone) -> cluster::Result<()> {
-        let Some(intent) = world.intents.get(key).filter(|intent| creator(intent) == Some(owner)) else {
-            return Ok(());
-        };
+        let Some(intent) = world.intents.get(key) else { return Ok(()) };
         let mut status = intent.status.clone().unwrap_or_default();
-        status.creation.iter_mut().for_each(|made| made.creator_gone = true);
-        let message =
-            format!("The process that was creating the sandbox is gone: {owner}. Coppice carries on from its record.");
-        status.conditions.set(Aspect::CreatorLost, true, &format!("{how:?}"), &message);
-        world.intents.write_status(&intent, status).await?;
-        world.cluster.announce(&*intent, true, "CreatorLost", &message);
+        if creator(&status) == Some(owner) {
+            note_creator_lost(&mut status, how);
+            world.intents.write_status(&intent, status).await?;
+        }
+
         Ok(())
     }
 }

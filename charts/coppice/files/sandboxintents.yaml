@@ -312,6 +312,10 @@ spec:
                     - message
                     - reason
                     type: object
+                  repeated:
+                    default: false
+                    description: The provider was asked more than once in this attempt.
+                    type: boolean
                   retries:
                     default: 0
                     description: How much of `spec.retry.limit` is spent.
