@@ -29,5 +29,7 @@ lint:
 generate: build
 	hack/generate $(TARGET)/debug/coppice
 
+# The measures on real Pods need what e2e needs, and FILTER=pods picks them alone.
 bench:
 	cargo bench --locked --bench speed -- $$FILTER
+	@if [ "$$(id -u)" = 0 ] && [ "$${FILTER:-pods}" = pods ]; then hack/corpus go >/dev/null && hack/e2e cargo bench --locked --offline --bench speed; fi

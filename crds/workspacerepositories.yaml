@@ -181,6 +181,15 @@ spec:
                     self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')
                 - message: must not contain a password
                   rule: "!self.matches('^[a-z]+://[^/@]*:[^/]*@')"
+              warm:
+                default: 4
+                description: >-
+                  How many worktrees each shard keeps checked out ahead, at the default branch's
+                  tip.
+                format: uint16
+                maximum: 256.0
+                minimum: 0.0
+                type: integer
             required:
             - url
             type: object

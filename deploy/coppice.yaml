@@ -110,6 +110,13 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a valid branch name; see git check-ref-format --branch
                   rule: '!self.matches(r''(^|/)\.|\.lock($|/)|\.\.|[\x00-\x20\x7f~^:?*\[\\]|^[/-]|[/.]$|//|@\{|^HEAD$'')'
+              profile:
+                description: Takes a worktree that has a warm sandbox of this SandboxProfile,
+                  if one is ready.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               push:
                 default: Never
                 description: When the keeper pushes the recorded branch.
@@ -286,6 +293,10 @@ spec:
                       restore that gives the intent a new UID.
                     type: string
                   uid:
+                    type: string
+                  warmSandbox:
+                    description: The warm Pod that this run may have.
+                    nullable: true
                     type: string
                 required:
                 - name
@@ -875,6 +886,9 @@ spec:
     - jsonPath: .spec.provider
       name: Provider
       type: string
+    - jsonPath: .status.warm
+      name: Warm
+      type: integer
     - jsonPath: .spec.template.spec.containers[0].image
       name: Image
       type: string
@@ -4515,6 +4529,25 @@ spec:
                     - containers
                     type: object
                 type: object
+              warm:
+                description: Keeps Pods started, with `setup` done, for workspaces
+                  whose `profile` is this one.
+                nullable: true
+                properties:
+                  count:
+                    description: On each of its shards.
+                    format: uint16
+                    maximum: 256
+                    minimum: 0
+                    type: integer
+                  repository:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - count
+                - repository
+                type: object
             type: object
           status:
             default:
@@ -4576,6 +4609,12 @@ spec:
                 description: The generation that this status describes; -1 until Coppice
                   has seen the object.
                 format: int64
+                type: integer
+              warm:
+                description: How many warm sandboxes are ready.
+                format: uint32
+                minimum: 0
+                nullable: true
                 type: integer
             type: object
         required:
@@ -4779,6 +4818,14 @@ spec:
                   rule: self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')
                 - message: must not contain a password
                   rule: '!self.matches(''^[a-z]+://[^/@]*:[^/]*@'')'
+              warm:
+                default: 4
+                description: How many worktrees each shard keeps checked out ahead,
+                  at the default branch's tip.
+                format: uint16
+                maximum: 256
+                minimum: 0
+                type: integer
             required:
             - url
             type: object

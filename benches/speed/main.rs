@@ -3,40 +3,57 @@
 #[path = "../../tests/harness/mod.rs"]
 mod harness;
 
+mod fleet;
+mod pods;
 mod rig;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 /// A repository to measure on.
 pub struct Corpus {
     pub name: String,
     pub path: PathBuf,
+    pub url: String,
     pub rounds: usize,
 }
 
-fn corpus(name: &str, rounds: usize) -> Corpus {
+/// `far` is `go` over HTTP, with each reply 50 ms late. `own` is the repository in `REPO`.
+fn corpus(name: &str) -> Corpus {
     let mut script = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("hack/corpus"));
-    Corpus { name: name.into(), path: harness::stdout(script.arg(name).output().unwrap()).into(), rounds }
+    let path = match name {
+        "own" => Path::new(&std::env::var("REPO").unwrap()).canonicalize().unwrap(),
+        _ => harness::stdout(script.arg(name.replace("far", "go")).output().unwrap()).into(),
+    };
+    let url = match name {
+        "far" => harness::http::serve(path.parent().unwrap(), "127.0.0.1", Duration::from_millis(50)) + "/go.git",
+        _ => format!("file://{}", path.display()),
+    };
+    Corpus { name: name.into(), path, url, rounds: if name == "linux" { 5 } else { 9 } }
 }
 
 fn main() {
     let filters: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let chosen = |name: &str| filters.iter().all(|filter| name.contains(filter));
-    let own = std::env::var("REPO").ok().filter(|path| !path.is_empty());
-    let corpora = match &own {
-        Some(path) => vec![Corpus { name: "own".into(), path: Path::new(path).canonicalize().unwrap(), rounds: 7 }],
-        None => vec![corpus("go", 9), corpus("linux", 5)],
-    };
-    let measures: [(&str, fn(&Corpus)); 1] = [("cold", workspaces::cold)];
+    let chosen = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
+    let own = std::env::var("REPO").is_ok_and(|path| !path.is_empty());
 
     rig::print_header();
-    for corpus in &corpora {
-        for (name, measure) in measures {
-            if chosen(&format!("{name}/{}", corpus.name)) {
-                measure(corpus);
-            }
+    if std::env::var_os("COPPICE_E2E").is_some() {
+        return pods::first_output(&corpus(if own { "own" } else { "go" }));
+    }
+    for name in if own { &["own"][..] } else { &["go", "linux", "history", "far"] } {
+        if chosen(&format!("warm/{name}")) {
+            workspaces::warm(&corpus(name));
+        }
+        if chosen(&format!("cold/{name}")) {
+            workspaces::cold(&corpus(name));
+        }
+    }
+    for (name, measure) in [("burst", fleet::burst as fn()), ("idle", fleet::idle)] {
+        if !own && chosen(name) {
+            measure();
         }
     }
 }

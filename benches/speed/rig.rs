@@ -35,6 +35,20 @@ impl Rig {
         self.dir.path().join("storage").join(&self.namespace.name).join("app/0")
     }
 
+    /// And for the pristine worktree, and until nothing is left to clean up.
+    pub fn wait_for_spares(&self, count: usize) {
+        let sealed = || {
+            std::fs::read_dir(self.volume().join("pool"))
+                .unwrap()
+                .flatten()
+                .filter(|spare| spare.path().join("spare.json").exists())
+                .count()
+        };
+        until("the pool is full", || {
+            sealed() == count + 1 && std::fs::read_dir(self.volume().join("trash")).unwrap().next().is_none()
+        });
+    }
+
     /// From before the create request until the watch shows Ready.
     pub fn create(&self, name: &str) -> (Duration, Object) {
         let start = Instant::now();
@@ -109,4 +123,12 @@ pub fn print_header() {
 pub fn print_row(measure: &str, ours: Duration, peer: &str, theirs: Duration) {
     let ms = |time: Duration| format!("{:.1} ms", time.as_secs_f64() * 1000.0);
     println!("| {measure} | {} | {peer} | {} | {:.3}x |", ms(ours), ms(theirs), ours.div_duration_f64(theirs));
+}
+
+pub fn print_figure(measure: &str, figure: &str) {
+    println!("| {measure} | {figure} | | | |");
+}
+
+pub fn resident_mib(process: &procfs::process::Process) -> f64 {
+    process.status().unwrap().vmrss.unwrap() as f64 / 1024.0
 }

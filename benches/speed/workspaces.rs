@@ -42,10 +42,35 @@ fn time_verdict(rig: &Rig, name: &str) -> (Duration, Object) {
     (seen - start, workspace)
 }
 
+/// With default settings. Each batch takes the whole pool, one workspace straight after the other.
+pub fn warm(corpus: &Corpus) {
+    let rig = Rig::start(json!({"url": corpus.url}));
+    let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
+    let (mut create, mut add) = (Samples::default(), Samples::default());
+    let reference = peer.add("reference").1;
+    for batch in 0..if corpus.name == "go" { 25 } else { 3 } {
+        rig.wait_for_spares(4);
+        if batch < corpus.rounds {
+            flush();
+            add.0.push(peer.add(&format!("w{batch}")).0);
+        }
+        flush();
+        let made = [0, 1, 2, 3].map(|index| rig.create(&format!("w{batch}-{index}")));
+        create.0.extend(made.iter().map(|(time, _)| time));
+        assert_same_files(&made[batch % 4].1.path(), &reference);
+        assert!(made.iter().all(|(_, workspace)| sh(&workspace.path(), "git status --porcelain").is_empty()));
+    }
+    print_row(&format!("Warm workspace, create to Ready ({})", corpus.name), create.median(), PEER, add.median());
+    if create.0.len() >= 100 {
+        print_row(&format!("The same, 99th percentile ({})", corpus.name), create.percentile(99), PEER, add.median());
+    }
+}
+
 pub fn cold(corpus: &Corpus) {
-    let url = format!("file://{}", corpus.path.display());
-    let rig = Rig::start(json!({"url": url}));
-    let peer = Peer::clone_into(rig.dir.path(), &url);
+    let rig = Rig::start(json!({"url": corpus.url, "warm": 0}));
+    let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
+    rig.wait_for_spares(0);
+    let [mut first_status, mut their_first_status] = <[Samples; 2]>::default();
     let [mut create, mut add, mut verdict, mut adopt, mut status, mut delete, mut remove] = <[Samples; 7]>::default();
 
     let mut made = Vec::new();
@@ -57,13 +82,15 @@ pub fn cold(corpus: &Corpus) {
         flush();
         let (time, workspace) = rig.create(&name);
         create.0.push(time);
+        first_status.0.push(time_git(&workspace.path(), &["status", "--porcelain"]));
+        their_first_status.0.push(time_git(&theirs, &["status", "--porcelain"]));
         assert_same_files(&workspace.path(), &theirs);
         made.push((name, workspace.path(), theirs));
     }
 
     flush();
     for (name, ours, theirs) in &made {
-        // The first status may have to refresh the index, which would flatter Coppice.
+        // An earlier status may have left files for the next to read again, which would flatter Coppice.
         time_git(theirs, &["status", "--porcelain"]);
         status.0.push(time_git(theirs, &["status", "--porcelain"]));
         verdict.0.push(time_verdict(&rig, name).0);
@@ -86,6 +113,12 @@ pub fn cold(corpus: &Corpus) {
 
     let name = &corpus.name;
     print_row(&format!("Cold workspace, create to Ready ({name})"), create.median(), PEER, add.median());
+    print_row(
+        &format!("The first `git status` in it ({name})"),
+        first_status.median(),
+        "in git's own worktree",
+        their_first_status.median(),
+    );
     print_row(&format!("Verdict on the recorded branch ({name})"), verdict.median(), "`git status`", status.median());
     print_row(&format!("Verdict after a rename ({name})"), adopt.median(), "`git status`", status.median());
     print_row(

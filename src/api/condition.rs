@@ -43,6 +43,7 @@ pub enum Aspect {
     Pushed,
     Repaired,
     CreatorLost,
+    Warm,
 }
 
 impl Aspect {

@@ -52,6 +52,10 @@ pub fn keeper_pod(repository: &str, shard: u16) -> String {
     format!("{}-0", keeper(repository, shard))
 }
 
+pub fn warm_pod(profile: &str, slot: &str) -> String {
+    shortened(profile, 54, slot)
+}
+
 /// A DNS label made of the start of `name` and of `digest`.
 pub fn shortened(name: &str, keep: usize, digest: &str) -> String {
     let start: String = name.chars().take(keep).collect();

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
-use super::{Conditions, ProviderKind, embedded, short_name};
+use super::{Conditions, OBJECT_NAME, ProviderKind, embedded, names, short_name};
 
 #[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -21,6 +21,7 @@ use super::{Conditions, ProviderKind, embedded, short_name};
     status = "ProfileStatus",
     validation = short_name(),
     printcolumn(name = "Provider", type_ = "string", json_path = ".spec.provider"),
+    printcolumn(name = "Warm", type_ = "integer", json_path = ".status.warm"),
     printcolumn(name = "Image", type_ = "string", json_path = ".spec.template.spec.containers[0].image")
 )]
 #[serde(rename_all = "camelCase")]
@@ -43,6 +44,37 @@ pub struct ProfileSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "network_policy")]
     pub network_policy: Option<NetworkPolicySpec>,
+
+    /// Keeps Pods started, with `setup` done, for workspaces whose `profile` is this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warm: Option<Warm>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Warm {
+    #[schemars(length(max = 63), pattern(OBJECT_NAME))]
+    pub repository: String,
+    /// On each of its shards.
+    #[schemars(range(max = 256))]
+    pub count: u16,
+}
+
+/// A profile with one particular spec.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileRevision {
+    pub name: String,
+    digest: String,
+}
+
+impl SandboxProfile {
+    /// A change to `warm` alone leaves the warm sandboxes as they are.
+    pub fn revision(&self) -> ProfileRevision {
+        let spec = serde_json::json!([self.metadata.uid, self.spec.template, self.spec.setup]);
+        ProfileRevision {
+            name: self.metadata.name.clone().unwrap_or_default(),
+            digest: names::digest([spec.to_string()]),
+        }
+    }
 }
 
 fn pod() -> ProviderKind {
@@ -67,6 +99,9 @@ pub struct Setup {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProfileStatus {
+    /// How many warm sandboxes are ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warm: Option<u32>,
     #[serde(flatten)]
     pub conditions: Conditions,
 }

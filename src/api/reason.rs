@@ -45,7 +45,7 @@ reasons! {
 
     // Creating a workspace.
     Reconciling: RepositoryNotFound, RepositoryDeleting;
-    Stalled: BaseRefNotFound, ExistingBranchNotFound, SlotLost;
+    Stalled: DiskPressure, BaseRefNotFound, ExistingBranchNotFound, SlotLost;
 
     // The branch table.
     Ready: Coherent;

@@ -52,6 +52,11 @@ pub struct RepositorySpec {
     #[x_kube(validation = Rule::new("self >= oldSelf").message("shards may only grow"))]
     pub shards: u16,
 
+    /// How many worktrees each shard keeps checked out ahead, at the default branch's tip.
+    #[serde(default = "four")]
+    #[schemars(range(max = 256))]
+    pub warm: u16,
+
     /// How often the mirror is refreshed when nothing asks for it.
     #[serde(default = "one_minute")]
     #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
@@ -120,6 +125,10 @@ fn twenty_gibibytes() -> Size {
 
 fn one() -> u16 {
     1
+}
+
+fn four() -> u16 {
+    4
 }
 
 fn one_minute() -> Period {

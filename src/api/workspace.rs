@@ -79,6 +79,11 @@ pub struct WorkspaceSpec {
     #[serde(default)]
     pub push: PushPolicy,
 
+    /// Takes a worktree that has a warm sandbox of this SandboxProfile, if one is ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(OBJECT_NAME))]
+    pub profile: Option<String>,
+
     /// Deletes the workspace after this long without a run. Its work is kept, as on any deletion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_after_idle: Option<Period>,
@@ -177,10 +182,14 @@ pub struct WorkspaceStatus {
 observed!(WorkspaceStatus);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Holder {
     pub name: String,
     pub uid: String,
     pub run: RunId,
+    /// The warm Pod that this run may have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warm_sandbox: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 use super::{Key, Result, World};
-use crate::api::{BranchName, State, WorkspaceRepository, names};
+use crate::api::{BranchName, ProfileRevision, State, WorkspaceRepository, names};
 
 const COMPONENT: &str = "report";
 
@@ -25,6 +25,23 @@ pub struct Report {
     pub socket: Option<PathBuf>,
     /// Set once the repository is being deleted and has no workspaces left.
     pub unique_work: Option<bool>,
+    pub standbys: Vec<Standby>,
+}
+
+/// A slot that should have a warm sandbox.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standby {
+    pub slot: String,
+    pub profile: ProfileRevision,
+    pub phase: StandbyPhase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum StandbyPhase {
+    Preparing,
+    Ready,
+    /// A workspace has the slot, and has not run yet.
+    Claimed,
 }
 
 pub fn selector() -> String {

@@ -20,7 +20,10 @@ impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
             return Ok(object.clone());
         }
         let before = object.status().and_then(|status| status.conditions().state());
-        let news = status.conditions().state().filter(|now| before.is_none_or(|before| before.reason != now.reason));
+        let news = status
+            .conditions()
+            .state()
+            .filter(|now| before.map_or(Reason::Coherent, |before| before.reason) != now.reason);
 
         let (key, mut updated) = (Key::of(&**object), K::clone(object));
         *updated.status_mut() = Some(status);

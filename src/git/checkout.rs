@@ -1,25 +1,37 @@
 //! Writing files into a worktree.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use git2::Repository;
 use git2::build::CheckoutBuilder;
-use git2::{DiffOptions, Repository};
 
 use super::facts::{head, operation};
 use super::program::Git;
-use super::{Error, Result, Worktree, oid};
+use super::{Pace, Result, Worktree, difference, oid, path_from};
 use crate::api::{BranchName, CommitId};
 use crate::rules::branch::Head;
 
 impl Worktree {
-    /// Builds a fresh worktree at `commit`. `seen_at` is where sandboxes see the slot.
-    pub async fn check_out(&self, commit: &CommitId, seen_at: &Path) -> Result<()> {
+    /// Has git build a fresh worktree at `commit`. `seen_at` is where sandboxes will see the slot.
+    pub async fn check_out(&self, commit: &CommitId, seen_at: &Path, pace: Pace<'_>) -> Result<()> {
         self.lay_out(commit, seen_at)?;
-        let read_tree = ["-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit.as_str()];
-        Git::new(&self.files()).args(read_tree).run().await?;
-        fs::copy(self.registration().join("index"), self.baseline())?;
-        Ok(())
+        self.read_tree(&["--reset", commit.as_str()], commit, pace).await
+    }
+
+    /// Moves a worktree that no sandbox has touched, writing only the files that differ.
+    pub async fn advance(&self, from: &CommitId, to: &CommitId, pace: Pace<'_>) -> Result<()> {
+        if from == to {
+            return Ok(());
+        }
+        fs::write(self.registration().join("HEAD"), format!("{to}\n"))?;
+        self.read_tree(&["-m", from.as_str(), to.as_str()], to, pace).await
+    }
+
+    async fn read_tree(&self, args: &[&str], commit: &CommitId, pace: Pace<'_>) -> Result<()> {
+        let git = Git::new(&self.files()).args(["-c", "checkout.workers=0", "read-tree", "-u"]).args(args);
+        git.low_priority(matches!(pace, Pace::Yielding(_))).run().await?;
+        self.save_baseline(oid(commit)?, &fs::read(self.registration().join("index"))?)
     }
 
     /// Points HEAD at a branch that is at HEAD's own commit, so no file changes.
@@ -83,10 +95,9 @@ impl Worktree {
     }
 }
 
-fn differing_paths(repository: &Repository, from: &CommitId, to: &CommitId) -> Result<Vec<std::path::PathBuf>> {
-    let tree = |commit| Ok::<_, Error>(repository.find_commit(oid(commit)?)?.tree()?);
-    let mut options = DiffOptions::new();
-    let diff =
-        repository.diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(options.include_typechange(true)))?;
-    Ok(diff.deltas().filter_map(|delta| delta.new_file().path().map(Into::into)).collect())
+fn differing_paths(repository: &Repository, from: &CommitId, to: &CommitId) -> Result<Vec<PathBuf>> {
+    Ok(difference::between(repository, Some(oid(from)?), oid(to)?)?
+        .iter()
+        .map(|change| path_from(&change.path))
+        .collect())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tar::{Builder, EntryType, Header};
 
 use super::confine::confined;
-use super::survey::{EXECUTABLE, SYMLINK};
+use super::index::{EXECUTABLE, SYMLINK};
 use super::worktree::{REGISTRATION, format_config};
 use super::{Result, Worktree, oid, path_from};
 use crate::api::CommitId;

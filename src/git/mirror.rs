@@ -9,7 +9,7 @@ use git2::{ErrorCode, ObjectType, Oid, Repository};
 use tokio::task::block_in_place;
 
 use super::program::Git;
-use super::{Result, Worktree, commit_id, found, is_ancestor, oid, present, remove_locks};
+use super::{Result, Worktree, commit_id, difference, found, is_ancestor, oid, present, remove_locks};
 use crate::api::{BranchName, CommitId, names};
 
 /// How a `baseRef` names a kept branch.
@@ -133,6 +133,14 @@ impl Mirror {
 
     pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
         is_ancestor(&self.repository()?, oid(older)?, oid(newer)?)
+    }
+
+    /// Whether moving a worktree from one commit to the other leaves the same bytes as a fresh checkout would.
+    pub fn converts_alike(&self, from: &CommitId, to: &CommitId) -> Result<bool> {
+        Ok(from == to
+            || !difference::between(&self.repository()?, Some(oid(from)?), oid(to)?)?
+                .iter()
+                .any(difference::Change::is_attributes))
     }
 
     /// Whether the remote has `tip` itself, or has its changes on one of `targets`, as after a squash merge.

@@ -5,8 +5,12 @@
 
 mod checkout;
 mod confine;
+mod copy;
+mod difference;
 mod export;
 mod facts;
+mod ignore;
+mod index;
 mod mirror;
 mod program;
 mod remote;
@@ -17,6 +21,7 @@ mod worktree;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use copy::Pace;
 pub use export::relink_nested;
 pub use mirror::{KEPT_PREFIX, Listing, Mirror};
 pub use remote::{PushOutcome, Remote};

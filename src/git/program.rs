@@ -29,6 +29,7 @@ const SETTINGS: [&str; 8] = [
 pub struct Git {
     command: Command,
     limit: Duration,
+    low_priority: bool,
 }
 
 impl Git {
@@ -52,7 +53,7 @@ impl Git {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0);
-        Self { command, limit: Duration::from_hours(2) }
+        Self { command, limit: Duration::from_hours(2), low_priority: false }
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
@@ -70,6 +71,10 @@ impl Git {
         self
     }
 
+    pub fn low_priority(self, low_priority: bool) -> Self {
+        Self { low_priority, ..self }
+    }
+
     /// Standard output, if git succeeded.
     pub async fn run(self) -> Result<String> {
         let output = self.output().await?;
@@ -79,6 +84,9 @@ impl Git {
     pub async fn output(mut self) -> Result<Output> {
         let child = self.command.spawn().map_err(|error| Error::Program(format!("cannot start git: {error}")))?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        if self.low_priority && group.0.is_some() {
+            rustix::process::setpriority_pgrp(group.0, 19).ok();
+        }
         let output = tokio::time::timeout(self.limit, child.wait_with_output()).await;
         let output = output.map_err(|_| Error::Program(format!("no answer in {} s", self.limit.as_secs())))?;
         group.0 = None;

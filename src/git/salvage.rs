@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid, Repository};
 
+use super::index::{SUBMODULE, id_width};
 use super::mirror::all_reached;
-use super::survey::{SYMLINK, Survey};
+use super::survey::Survey;
 use super::worktree::REGISTRATION;
 use super::{Error, Result, Worktree, bookkeeping, facts, found, oid, path_from, present};
 use crate::api::CommitId;
@@ -17,7 +18,7 @@ use crate::api::CommitId;
 #[derive(Debug)]
 pub struct Contents {
     pub head: CommitId,
-    /// Files whose bytes are exactly their blob in `head`.
+    /// Files whose bytes are exactly their blob in `head`. Not listed when the whole slot can go.
     pub tracked: Vec<PathBuf>,
     /// Files that committed rules ignore, other than those of nested repositories.
     pub ignored: Vec<PathBuf>,
@@ -35,13 +36,32 @@ impl Worktree {
             let repository = self.open()?;
             let head = facts::head(&repository)?;
             let head = head.commit().ok_or_else(|| Error::Suspect("HEAD has no commit".into()))?;
-            let survey = self.survey(&repository, oid(head)?)?;
+            let (odb, files, mut tracked) = (repository.odb()?, self.files(), Vec::new());
+            let survey = self.survey_with(&repository, oid(head)?, |intact| {
+                tracked.extend(
+                    (intact.mode != SUBMODULE)
+                        .then(|| Ok::<_, Error>((path_from(&intact.path), Oid::from_bytes(intact.id)?)))
+                        .transpose()?,
+                );
+                Ok(())
+            })?;
+            // A file that a checkout converted is not its blob's size, and could not be rebuilt from the blob alone.
+            let is_verbatim = |(path, blob): &(PathBuf, Oid)| {
+                let sizes = odb.read_header(*blob).ok().zip(files.join(path).symlink_metadata().ok());
+                sizes.is_some_and(|((size, _), file)| size as u64 == file.len())
+            };
             let (ignored, nested) = self.expand_ignored(&survey)?;
             let unique = nested
                 || !survey.changed.is_empty()
                 || self.has_foreign_files()?
                 || self.has_own_history(&repository, given, held)?;
-            Ok(Contents { head: head.clone(), tracked: self.verbatim(&repository, &survey)?, ignored, unique })
+            tracked.retain(|file| (unique || !ignored.is_empty()) && is_verbatim(file));
+            Ok(Contents {
+                head: head.clone(),
+                tracked: tracked.into_iter().map(|(path, _)| path).collect(),
+                ignored,
+                unique,
+            })
         })
     }
 
@@ -95,20 +115,6 @@ impl Worktree {
         let repository = self.mirror.repository()?;
         repository.odb()?.add_disk_alternate(&self.git_dir().join("objects").to_string_lossy())?;
         Ok(repository)
-    }
-
-    fn verbatim(&self, repository: &Repository, survey: &Survey) -> Result<Vec<PathBuf>> {
-        let (odb, files) = (repository.odb()?, self.files());
-        let mut verbatim = Vec::new();
-        for (path, entry) in survey.tracked.iter().filter(|(_, entry)| entry.matches()) {
-            let path = path_from(path);
-            let stat = files.join(&path).symlink_metadata()?;
-            // A file that a checkout converted is not the blob's size, and could not be rebuilt from it alone.
-            if entry.mode == SYMLINK || stat.is_file() && odb.read_header(entry.id)?.0 as u64 == stat.len() {
-                verbatim.push(path);
-            }
-        }
-        Ok(verbatim)
     }
 
     /// Lists ignored files one by one, and says whether it passed over a repository among them.
@@ -203,7 +209,7 @@ impl Worktree {
     /// Reads file names and pack indexes, since git2 would list the mirror's objects along with the slot's.
     fn own_objects(&self, mirror: &Repository) -> Result<BTreeSet<Oid>> {
         const NAMES_START: usize = 8 + 256 * 4;
-        let width = if mirror.object_format() == git2::ObjectFormat::Sha256 { 32 } else { 20 };
+        let width = id_width(mirror.object_format());
         let root = self.git_dir().join("objects");
         let mut objects = BTreeSet::new();
         for entry in walkdir::WalkDir::new(&root).min_depth(2) {

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -43,7 +43,7 @@ impl Worktree {
         self.git_dir().join(REGISTRATION)
     }
 
-    /// A copy of the index as it was checked out, where no sandbox can reach it.
+    /// The commit that was checked out and the index that this left, where no sandbox can reach it.
     pub(super) fn baseline(&self) -> PathBuf {
         self.root.join("baseline")
     }
@@ -69,8 +69,13 @@ impl Worktree {
         Ok(())
     }
 
-    /// Puts an untouched worktree on `branch`, with the refs that a clone would have.
+    /// Puts a new worktree on `branch`, with the refs that a clone would have.
     pub fn attach(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
+        // A warm sandbox's set-up may have been at it.
+        self.writing(|| self.vet().and_then(|()| self.write_refs(branch, tip, upstream, listing)))
+    }
+
+    fn write_refs(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
         let git_dir = self.git_dir();
         let mut packed = String::new();
         for (name, target) in &listing.refs {
@@ -85,10 +90,10 @@ impl Worktree {
         if let Some(default) = &listing.default_branch {
             fs::write(git_dir.join("refs/remotes/origin/HEAD"), format!("ref: refs/remotes/origin/{default}\n"))?;
         }
-        if let Some(upstream) = upstream {
-            let mut config = Config::open(&git_dir.join("config"))?;
-            config.set_str(&format!("branch.{branch}.remote"), "origin")?;
-            config.set_str(&format!("branch.{branch}.merge"), upstream)?;
+        if let Some(upstream) = upstream.filter(|upstream| listing.refs.contains_key(*upstream)) {
+            let (branch, upstream) = (quoted(branch.as_str()), quoted(upstream));
+            let section = format!("[branch {branch}]\n\tremote = origin\n\tmerge = {upstream}\n");
+            fs::File::options().append(true).open(git_dir.join("config"))?.write_all(section.as_bytes())?;
         }
         let loose = git_dir.join(branch.full_ref());
         fs::create_dir_all(loose.parent().unwrap_or(&git_dir))?;
@@ -210,12 +215,16 @@ pub(super) fn format_config(sample_is_sha256: bool, bare: bool) -> String {
     format!("[core]\n\trepositoryformatversion = {version}\n\tbare = {bare}\n\tlogAllRefUpdates = true\n{extensions}")
 }
 
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
+}
+
 fn config(commit: &CommitId, seen_at: &Path) -> String {
-    let mirror = seen_at.join(MIRROR_LINK).to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+    let mirror = quoted(&seen_at.join(MIRROR_LINK).to_string_lossy());
     format_config(commit.is_sha256(), true)
         + &format!(
             r#"[remote "origin"]
-	url = "{mirror}"
+	url = {mirror}
 	pushurl = /dev/null/Coppice-does-the-pushing/set-spec.push-on-the-workspace
 	fetch = +refs/heads/*:refs/remotes/origin/*
 [user]

@@ -15,7 +15,7 @@ use crate::git::{KEPT_PREFIX, Listing};
 use crate::rules::attach::{self, Tip};
 use crate::rules::branch::Availability;
 use crate::rules::{refusal, template};
-use crate::slot::{Base, Record, Slot};
+use crate::slot::{self, Base, Record, Room, Slot};
 
 /// How long a pass waits for the remote before it says `Fetching` and lets others have a turn.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -32,7 +32,9 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
     let branch = template::first_branch(&pass.workspace)
         .map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))?;
     require_free(&branch, pass.shard.holds(&pass.keeper.world).availability(&branch, name))?;
+    require_room(pass)?;
     let listing = fresh_listing(pass).await?;
+    let _waiting = pass.shard.pool.user_waits();
 
     let mut record = match existing_tip(pass, &branch, &listing)? {
         Some(tip) => {
@@ -61,9 +63,51 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
     }
 
     take(pass, &branch).await?;
-    let slot = block_in_place(|| pass.shard.volume.new_slot().and_then(|slot| slot.save(&record).map(|()| slot)))?;
-    pass.shard.tenants.lock().insert(name.clone(), Tenant { slot: slot.clone(), branch, judged: None });
-    Ok((slot, record))
+    let settled = settle_in(pass, &mut record, &listing).await;
+    pass.keeper.refill.wake(pass.shard.key.clone());
+    Ok((settled?, record))
+}
+
+/// All of this happens in the pool, so a crash before the last rename leaves nothing that needs keeping.
+async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> slot::Result<Slot> {
+    let shard = &pass.shard;
+    let profile =
+        pass.workspace.spec.profile.as_ref().and_then(|name| pass.keeper.world.profiles.get(&pass.key.beside(name)));
+    let claiming = shard.claiming.read().await;
+    let standby = profile
+        .map(|profile| block_in_place(|| shard.take_standby(&record.tip, &profile.revision())))
+        .transpose()?
+        .flatten();
+    let _claiming = standby.is_some().then_some(claiming);
+    let spare = match standby {
+        Some(standby) => standby,
+        None => shard.obtain(&record.tip).await?,
+    };
+    record.standby.clone_from(&spare.profile);
+    let slot = block_in_place(|| {
+        let worktree = spare.slot.worktree();
+        worktree.attach(&record.branch, &spare.commit, record.upstream().as_deref(), listing)?;
+        if spare.commit != record.tip {
+            worktree.move_branch(&record.branch, &spare.commit, &record.tip, None)?;
+        }
+        shard.volume.promote(&spare.slot, record)
+    });
+    let slot = slot.inspect_err(|_| drop(shard.volume.discard(spare.slot.dir())))?;
+    shard
+        .tenants
+        .lock()
+        .insert(record.workspace.clone(), Tenant { unannounced: true, ..Tenant::new(slot.clone(), record) });
+    Ok(slot)
+}
+
+fn require_room(pass: &Pass) -> Result<(), Halt> {
+    if pass.shard.volume.room()? == Room::Short {
+        pass.keeper.refill.wake(pass.shard.key.clone());
+        let message = "The keeper's volume is nearly full. Delete workspaces or rescues, or raise the WorkspaceRepository's \
+                       spec.storage.size; this workspace then follows by itself.";
+        return Err(State::new(Reason::DiskPressure, message).into());
+    }
+    Ok(())
 }
 
 pub async fn take(pass: &Pass, branch: &BranchName) -> Result<(), Halt> {

@@ -85,6 +85,7 @@ impl Tenancy<'_> {
             record
                 .runs
                 .insert(holder.run.clone(), FinishedRun { name: holder.name, run: holder.run.clone(), ending, result });
+            record.standby = None;
             (record.grant, record.last_run, record.last_active) = (None, Some(holder.run), Timestamp::now());
         })
     }
@@ -116,6 +117,7 @@ impl Tenancy<'_> {
         let spec = &self.pass.repository.spec;
         let refreshed =
             self.pass.shard.upstream.fresh(&spec.url, upstream::ago(spec.max_staleness.get()), REFRESH_PATIENCE).await;
+        let _waiting = self.pass.shard.pool.user_waits();
         if refreshed.is_ok() && judgement.state.is_ready() {
             self.follow_base()?;
         }
@@ -125,19 +127,31 @@ impl Tenancy<'_> {
             return Ok(false);
         }
 
-        let holder = Holder { name: intent.name_any(), uid: intent.uid().unwrap_or_default(), run: run.clone() };
+        let warm_sandbox = self.warm_sandbox_for(intent);
+        let holder =
+            Holder { name: intent.name_any(), uid: intent.uid().unwrap_or_default(), run: run.clone(), warm_sandbox };
         self.update(|record| {
             if judgement.fingerprint.is_some() {
                 let reason =
                     format!("Intent {} runs despite {}, by acceptFingerprint.", holder.name, judgement.state.reason);
                 record.log(Action::Accepted, None, None, &reason);
             }
+            record.standby = record.standby.take().filter(|_| holder.warm_sandbox.is_some());
             let (verdict, fingerprint) = (judgement.state.clone(), judgement.fingerprint.clone());
             record.grant = Some(Grant { holder, verdict, fingerprint, head: judgement.head.clone() });
         })?;
         self.watch_for_changes(None);
         block_in_place(|| RunDir::of(self.slot.dir()).offer(&self.run_file(intent, &run)))?;
         Ok(true)
+    }
+
+    /// A warm Pod's environment is fixed, so it cannot serve an intent that brings variables for `kubectl exec`.
+    fn warm_sandbox_for(&self, intent: &SandboxIntent) -> Option<String> {
+        let profile =
+            self.pass.keeper.world.profiles.get(&self.pass.key.beside(intent.spec.profile.as_ref()?))?.revision();
+        let fits = self.record().standby.as_ref() == Some(&profile)
+            && (!intent.spec.command.is_empty() || intent.spec.env.is_empty());
+        (fits && RunDir::of(self.slot.dir()).has_standby()).then(|| names::warm_pod(&profile.name, self.slot.id()))
     }
 
     pub fn describe_grant(&self, status: &mut WorkspaceStatus) {
@@ -156,6 +170,7 @@ impl Tenancy<'_> {
         let ours = ours.map(|(name, value)| Variable { name: name.into(), value: value.into() });
         Run {
             id: run.clone(),
+            sandbox: intent.status.as_ref().and_then(|status| Some(status.sandbox.as_ref()?.id.clone())),
             command: intent.spec.command.clone(),
             env: ours.into_iter().chain(intent.spec.env.clone()).collect(),
             timeout: intent.spec.timeout,

@@ -3,7 +3,9 @@
 mod creation;
 mod endpoint;
 mod grant;
+mod pool;
 mod push;
+mod refill;
 mod repository;
 mod retirement;
 mod shard;
@@ -42,6 +44,7 @@ pub struct Keeper {
     repositories: Arc<Queue>,
     workspaces: Arc<Queue>,
     upkeep: Arc<Queue<ShardKey>>,
+    refill: Arc<Queue<ShardKey>>,
 }
 
 /// Why a pass stopped early.
@@ -84,6 +87,7 @@ impl Keeper {
             repositories: Queue::new(keeper, repository::reconcile),
             workspaces: Queue::new(keeper, workspace::reconcile),
             upkeep: Queue::new(keeper, upkeep::tidy),
+            refill: Queue::new(keeper, refill::refill),
         });
         if let Scope::Pod { volume, .. } = &keeper.scope
             && let Err(error) = block_in_place(|| install_shim(volume))
@@ -120,6 +124,10 @@ impl Keeper {
                 keeper.workspaces.wake(key);
             }
         });
+        let keeper = self.clone();
+        self.world
+            .profiles
+            .subscribe(move |_| keeper.shards.lock().keys().for_each(|shard| keeper.refill.wake(shard.clone())));
         let keeper = self.clone();
         self.world.intents.subscribe(move |change| {
             change.objects().for_each(|intent| keeper.workspaces.wake(Key::of(intent).beside(&intent.spec.workspace)));

@@ -30,6 +30,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
             default_branch: None,
             socket: keeper.socket(),
             unique_work: None,
+            standbys: Vec::new(),
         };
         match tend(&keeper, &shard, &repository, &mut report).await {
             Ok(()) => {}
@@ -65,7 +66,9 @@ async fn tend(
         return Ok(());
     }
     shard.restore_holds(&keeper.world, repository).await?;
+    report.standbys = shard.standbys.lock().clone();
     keeper.upkeep.wake(key.clone());
+    keeper.refill.wake(key.clone());
 
     let (url, interval) = (&repository.spec.url, repository.spec.interval.get());
     let latest = shard.upstream.latest(url);

@@ -139,8 +139,7 @@ pub async fn bury(pass: &Pass, slot: Option<Slot>) -> Result<(), Halt> {
 /// Tidies up after a workspace object that is gone. A slot that anyone has used stays, as an orphan.
 pub async fn abandon(keeper: &Keeper, shard: &Shard, workspace: &str) -> Result<(), Halt> {
     let Some(slot) = shard.slot_of(workspace) else { return shard.release_stray_holds(&keeper.world, workspace).await };
-    let unused = |record: &Record| record.phase == Phase::Building && record.spent_repairs.is_empty();
-    if block_in_place(|| slot.record())?.as_ref().is_some_and(unused) {
+    if shard.tenants.lock().get(workspace).is_some_and(|tenant| tenant.unannounced) {
         block_in_place(|| shard.volume.discard(slot.dir()))?;
         vacate(keeper, shard, workspace).await?;
     }
@@ -150,6 +149,7 @@ pub async fn abandon(keeper: &Keeper, shard: &Shard, workspace: &str) -> Result<
 pub async fn vacate(keeper: &Keeper, shard: &Shard, workspace: &str) -> Result<(), Halt> {
     shard.tenants.lock().remove(workspace);
     keeper.upkeep.wake(shard.key.clone());
+    keeper.refill.wake(shard.key.clone());
     shard.release_stray_holds(&keeper.world, workspace).await
 }
 

@@ -6,19 +6,18 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tokio::sync::{RwLock, Semaphore};
+use tokio::sync::RwLock;
 use tokio::task::block_in_place;
 
 use super::Halt;
+use super::pool::Pool;
 use super::upstream::Upstream;
-use crate::api::{BranchName, WorkspaceRepository};
+use crate::api::{BranchName, ProfileRevision, WorkspaceRepository};
 use crate::cluster::holds::{self, Holds};
+use crate::cluster::report::Standby;
 use crate::cluster::{Key, World};
 use crate::git::Mirror;
-use crate::slot::{self, Slot, Volume};
-
-/// Each checkout already uses every core.
-const CHECKOUTS_AT_ONCE: usize = 2;
+use crate::slot::{self, Record, Slot, Volume};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ShardKey {
@@ -36,7 +35,11 @@ pub struct Shard {
     pub key: ShardKey,
     pub volume: Volume,
     pub upstream: Upstream,
-    pub checkouts: Semaphore,
+    pub pool: Pool,
+    /// As last surveyed, for the report.
+    pub standbys: Mutex<Vec<Standby>>,
+    /// Shared by whoever is moving a warm sandbox's slot from the pool to a workspace.
+    pub claiming: RwLock<()>,
     /// Shared by whoever reads a rescue; exclusive for whoever slims one, or repacks under it.
     pub rescues: RwLock<()>,
     /// By workspace name.
@@ -54,6 +57,15 @@ pub struct Tenant {
     pub branch: BranchName,
     /// The worktree's signature when it was last judged; `None` while a sandbox has it.
     pub judged: Option<u64>,
+    pub standby: Option<ProfileRevision>,
+    /// Its workspace has not been stamped yet, so nobody knows of the slot.
+    pub unannounced: bool,
+}
+
+impl Tenant {
+    pub fn new(slot: Slot, record: &Record) -> Self {
+        Self { slot, branch: record.branch.clone(), judged: None, standby: record.standby.clone(), unannounced: false }
+    }
 }
 
 impl Shard {
@@ -62,25 +74,26 @@ impl Shard {
         let mut tenants = HashMap::new();
         for slot in volume.slots()? {
             match slot.record() {
-                Ok(Some(record)) => {
-                    drop(tenants.insert(record.workspace, Tenant { slot, branch: record.branch, judged: None }))
-                }
-                // A crash came between the directory and its record. Anything fuller is left for a person.
-                Ok(None) => drop(std::fs::remove_dir(slot.dir())),
+                Ok(Some(record)) => drop(tenants.insert(record.workspace.clone(), Tenant::new(slot, &record))),
+                Ok(None) => tracing::warn!(slot = slot.id(), "a slot has no record"),
                 Err(error) => tracing::warn!(%error, "a slot's record cannot be read"),
             }
         }
-        Ok(Self {
+        let shard = Self {
             key,
+            pool: Pool::new(volume.spares()?),
+            standbys: Mutex::default(),
+            claiming: RwLock::default(),
             upstream: Upstream::start(volume.mirror().clone(), local, on_news)?,
             volume,
-            checkouts: Semaphore::new(CHECKOUTS_AT_ONCE),
             rescues: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
             local,
             holds_restored: tokio::sync::Mutex::default(),
-        })
+        };
+        *shard.standbys.lock() = shard.survey_standbys();
+        Ok(shard)
     }
 
     pub fn mirror(&self) -> &Mirror {

@@ -8,9 +8,8 @@ use super::workspace::Pass;
 use super::{Halt, creation};
 use crate::api::{Action, Aspect, PushPolicy, WorkspaceStatus, names};
 use crate::cluster::Next;
-use crate::git::Worktree;
+use crate::git::{Pace, Worktree};
 use crate::slot::{Phase, Record, Slot};
-use crate::wire::run::RunDir;
 
 const HISTORY_LINES: usize = 20;
 
@@ -39,6 +38,9 @@ impl<'a> Tenancy<'a> {
             self.record = record;
             if let Some(tenant) = self.pass.shard.tenants.lock().get_mut(&self.record.workspace) {
                 tenant.branch = self.record.branch.clone();
+                if std::mem::replace(&mut tenant.standby, self.record.standby.clone()) != self.record.standby {
+                    self.pass.keeper.refill.wake(self.pass.shard.key.clone());
+                }
             }
         }
         Ok(())
@@ -100,16 +102,10 @@ impl<'a> Tenancy<'a> {
 
     async fn build(&mut self) -> Result<(), Halt> {
         let (shard, record) = (&self.pass.shard, &self.record);
-        let turn = shard.checkouts.acquire().await;
         block_in_place(|| shard.volume.discard_worktree(&self.slot))?;
-        self.worktree.check_out(&record.tip, shard.seen_at(&self.slot)).await?;
-        drop(turn);
-
-        let upstream = record.base.as_ref().map_or(Some(record.branch.full_ref()), |base| base.branch.clone());
-        let listing = shard.upstream.listing();
-        let upstream = upstream.filter(|upstream| listing.refs.contains_key(upstream));
+        shard.fill(&self.slot, &record.tip, Pace::Full).await?;
+        let (upstream, listing) = (record.upstream(), shard.upstream.listing());
         block_in_place(|| self.worktree.attach(&record.branch, &record.tip, upstream.as_deref(), &listing))?;
-        block_in_place(|| RunDir::of(self.slot.dir()).prepare())?;
         self.update(|record| record.phase = Phase::Live)
     }
 

@@ -174,7 +174,7 @@ impl Tenancy<'_> {
             record.log(Action::Restored, Some(old.as_str()), Some(branch.as_str()), &reason);
             record.base = record.base.take().filter(|_| branch == old);
             (record.branch, record.mirrored_tip, record.tip) = (branch, tip.clone(), tip);
-            record.phase = Phase::Restoring(rescue);
+            (record.phase, record.standby) = (Phase::Restoring(rescue), None);
             spend(record, Some(repair));
         })?;
         self.resume().await.map(|()| None)

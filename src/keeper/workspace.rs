@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use tokio::task::block_in_place;
 
-use super::shard::{Shard, ShardKey};
+use super::shard::{Shard, ShardKey, Tenant};
 use super::tenancy::Tenancy;
 use super::{Halt, Keeper, creation, retirement};
 use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
@@ -101,7 +101,10 @@ impl Pass {
         if !deleting {
             let stamps = [(names::SHARD, self.shard.key.index.to_string()), (names::SLOT, slot.id().into())];
             self.workspace = self.keeper.world.workspaces.stamp(&self.workspace, &stamps).await?;
+            self.shard.tenants.lock().entry(self.key.name.clone()).and_modify(|tenant| tenant.unannounced = false);
         }
+
+        self.shard.tenants.lock().entry(self.key.name.clone()).or_insert_with(|| Tenant::new(slot.clone(), &record));
 
         let mut tenancy = Tenancy::new(self, slot, record);
         let served = if deleting { tenancy.wind_up(status).await } else { tenancy.serve(status).await.map(Some) };

@@ -85,7 +85,7 @@ impl Operator {
         }
         let operator = self.clone();
         self.world.reports.subscribe(move |change| {
-            change.objects().filter_map(repository_of).for_each(|key| operator.repositories.wake(key));
+            change.objects().take(1).filter_map(repository_of).for_each(|key| operator.wake_repository(key));
         });
         let operator = self.clone();
         self.world.profiles.subscribe(move |change| {
@@ -95,7 +95,9 @@ impl Operator {
                 .iter()
                 .filter(|intent| intent.spec.profile.as_ref() == Some(&key.name) && !intent.is_finished());
             users.for_each(|intent| operator.intents.wake(Key::of(&**intent)));
-            operator.profiles.wake(key);
+            if !change.own {
+                operator.profiles.wake(key);
+            }
         });
         let operator = self.clone();
         self.world.workspaces.subscribe(move |change| {
@@ -120,6 +122,16 @@ impl Operator {
             .group(&repository)
             .iter()
             .for_each(|workspace| self.wake_workspace(Key::of(&**workspace)));
+        self.wake_repository(repository);
+    }
+
+    fn wake_repository(&self, repository: Key) {
+        for profile in self.world.profiles.all() {
+            if profile.spec.warm.as_ref().is_some_and(|warm| Key::of(&*profile).beside(&warm.repository) == repository)
+            {
+                self.profiles.wake(Key::of(&*profile));
+            }
+        }
         self.repositories.wake(repository);
     }
 

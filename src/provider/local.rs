@@ -64,9 +64,17 @@ impl Local {
         }
         let log = File::options().append(true).create(true).open(dir.join("log"))?;
         let mut shim = tokio::process::Command::new(&self.shim);
-        let run = request.identity.run.clone();
-        shim.arg0("coppice")
-            .args(Shim { slot: slot.into(), run, report: dir.join(ENDING), setup: request.setup() }.arguments());
+        let (run, standby) = (Some(request.identity.run.clone()), None);
+        shim.arg0("coppice").args(
+            Shim {
+                slot: slot.into(),
+                run,
+                standby,
+                report: dir.join(ENDING),
+                setup: request.profile.and_then(|profile| profile.spec.setup.clone()),
+            }
+            .arguments(),
+        );
         shim.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         shim.env("HOME", dir.join("home")).current_dir(&dir).process_group(0);
         shim.stdin(alive).stdout(log.as_fd().try_clone_to_owned()?).stderr(log).spawn().map(drop)

@@ -10,10 +10,11 @@ pub use local::Local;
 pub use pod::Pods;
 
 use crate::api::{
-    Ending, ExecutionWorkspace, ProviderKind, RunId, SandboxIntent, SandboxProfile, SandboxRef, Setup, State,
+    Ending, ExecutionWorkspace, ProviderKind, RunId, SandboxIntent, SandboxProfile, SandboxRef, State,
     WorkspaceRepository,
 };
 use crate::cluster::Key;
+use crate::cluster::report::Standby;
 use crate::rules::creation::Guarantees;
 
 /// Whose a sandbox is. One that does not carry all of it is foreign, and is never touched.
@@ -31,10 +32,11 @@ pub struct Request<'a> {
     pub profile: Option<&'a SandboxProfile>,
 }
 
-impl Request<'_> {
-    fn setup(&self) -> Option<Setup> {
-        self.profile?.spec.setup.clone()
-    }
+/// The warm sandboxes that a profile should have, each with its shard.
+pub struct Warming<'a> {
+    pub profile: &'a SandboxProfile,
+    pub repository: Option<&'a WorkspaceRepository>,
+    pub standbys: &'a [(u16, Standby)],
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +119,11 @@ pub trait Provider: Send + Sync {
     /// Removes an ended sandbox, with its logs.
     async fn remove(&self, identity: &Identity) -> Result<(), Error>;
 
-    /// Every sandbox of this installation.
+    /// Makes and removes a profile's warm sandboxes, and says what is in the way, if anything is.
+    async fn keep_warm(&self, _warming: &Warming) -> Result<Option<State>, Error> {
+        Ok(None)
+    }
+
+    /// Every sandbox of this installation that belongs to a run.
     async fn list(&self) -> Result<Vec<Identity>, Error>;
 }

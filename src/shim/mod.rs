@@ -1,5 +1,6 @@
 //! The first process of every sandbox: it waits for its command, runs it once, and reports how it ended.
 
+mod arrivals;
 mod setup;
 mod supervisor;
 
@@ -8,25 +9,32 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use setup::Memo;
 use supervisor::{Outcome, Supervisor};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::api::{Ending, Period, Reason, RunId, Setup};
 use crate::wire::run::{RUN_VARIABLE, Run, RunDir, STATE_DIR};
 
-const POLL: Duration = Duration::from_millis(50);
+/// Inotify sees nothing on a network file system, and a node may have run out of it.
+const POLL: Duration = Duration::from_millis(250);
 
 #[derive(Debug, clap::Args)]
 pub struct Shim {
     /// Where this sandbox sees the slot.
     #[arg(long)]
     pub slot: PathBuf,
+    /// The run that this sandbox was made for.
+    #[arg(long, required_unless_present = "standby")]
+    pub run: Option<RunId>,
+    /// The name of this sandbox, if it is a warm one.
     #[arg(long)]
-    pub run: RunId,
+    pub standby: Option<String>,
     /// Gets the ending, as JSON.
     #[arg(long)]
     pub report: PathBuf,
@@ -38,8 +46,15 @@ pub struct Shim {
 impl Shim {
     /// The command line that parses to this.
     pub fn arguments(&self) -> Vec<OsString> {
-        let mut arguments: Vec<OsString> = vec!["shim".into(), "--run".into(), self.run.as_str().into()];
-        arguments.extend(["--slot".into(), self.slot.clone().into(), "--report".into(), self.report.clone().into()]);
+        let mut arguments: Vec<OsString> = vec![
+            "shim".into(),
+            "--slot".into(),
+            self.slot.clone().into(),
+            "--report".into(),
+            self.report.clone().into(),
+        ];
+        arguments.extend(self.run.iter().map(|run| format!("--run={run}").into()));
+        arguments.extend(self.standby.iter().map(|name| format!("--standby={name}").into()));
         arguments.extend(self.setup.iter().map(|setup| format!("--setup={}", serde_json::json!(setup)).into()));
         arguments
     }
@@ -57,13 +72,16 @@ impl Shim {
     }
 
     async fn serve(&self, mut supervisor: Supervisor) -> io::Result<Ending> {
-        let (run, fence) = loop {
-            if let Some(accepted) = RunDir::of(&self.slot).accept(&self.run)? {
-                break accepted;
-            }
-            if supervisor.idle(Some(Instant::now() + POLL)).await == Outcome::Stopped(None) {
-                return Ok(ending(Outcome::Stopped(None), None));
-            }
+        let run_dir = RunDir::of(&self.slot);
+        let _standing_by = match self.standby {
+            Some(_) => match self.set_up(&mut supervisor, None, None).await? {
+                Some(failure) => return Ok(failure),
+                None => Some(run_dir.stand_by()?),
+            },
+            None => None,
+        };
+        let Some((run, fence)) = self.await_command(&run_dir, &mut supervisor).await? else {
+            return Ok(Ending::cancelled(None));
         };
         // Children inherit the lock, so the workspace stays held even if this process alone is killed.
         fcntl_setfd(&fence, FdFlags::empty())?;
@@ -80,16 +98,35 @@ impl Shim {
         Ok(ending)
     }
 
+    /// `None` if the sandbox is told to stop first.
+    async fn await_command(&self, run_dir: &RunDir, supervisor: &mut Supervisor) -> io::Result<Option<(Run, File)>> {
+        let ours =
+            |run: &Run| Some(&run.id) == self.run.as_ref() || run.sandbox.is_some() && run.sandbox == self.standby;
+        let arrival = Arc::new(Notify::new());
+        if self.standby.is_some() {
+            arrivals::watch(&run_dir.path(), arrival.clone()).ok();
+        }
+        loop {
+            if let Some(accepted) = run_dir.accept(ours)? {
+                return Ok(Some(accepted));
+            }
+            tokio::select! {
+                () = arrival.notified() => {}
+                outcome = supervisor.idle(Some(Instant::now() + POLL)) => if outcome == Outcome::Stopped(None) { return Ok(None) },
+            }
+        }
+    }
+
     async fn execute(&self, supervisor: &mut Supervisor, run: &Run) -> io::Result<Ending> {
         let deadline = run.timeout.map(|timeout| Instant::now() + timeout.get());
-        if let Some(failure) = self.set_up(supervisor, deadline, run.timeout).await? {
+        if let Some(failure) = self.set_up(supervisor, deadline, Some(run)).await? {
             return Ok(failure);
         }
         let Some(mut command) = self.command(&run.command)? else {
             return Ok(ending(supervisor.idle(deadline).await, run.timeout));
         };
         command.envs(run.env.iter().map(|variable| (&variable.name, &variable.value)));
-        Ok(match supervisor.run(command.env(RUN_VARIABLE, self.run.as_str()), deadline).await {
+        Ok(match supervisor.run(command.env(RUN_VARIABLE, run.id.as_str()), deadline).await {
             Ok(outcome) => ending(outcome, run.timeout),
             Err(error) => {
                 let message = format!(
@@ -108,7 +145,7 @@ impl Shim {
         &self,
         supervisor: &mut Supervisor,
         deadline: Option<Instant>,
-        timeout: Option<Period>,
+        run: Option<&Run>,
     ) -> io::Result<Option<Ending>> {
         let Some(memo) = self.setup.as_ref().map(|setup| Memo { setup, slot: &self.slot }) else { return Ok(None) };
         let Some(mut command) = self.command(&memo.setup.command)? else { return Ok(None) };
@@ -116,10 +153,10 @@ impl Shim {
             return Ok(None);
         }
         memo.forget()?;
-        let cause = match supervisor.run(command.env(RUN_VARIABLE, self.run.as_str()), deadline).await {
+        let cause = match supervisor.run(command.envs(run.map(|run| (RUN_VARIABLE, run.id.as_str()))), deadline).await {
             Ok(Outcome::Exited(0)) => return memo.remember().map(|()| None),
             Ok(Outcome::Exited(code)) => format!("exited with code {code}"),
-            Ok(interrupted) => return Ok(Some(ending(interrupted, timeout))),
+            Ok(interrupted) => return Ok(Some(ending(interrupted, run.and_then(|run| run.timeout)))),
             Err(error) => format!("cannot be started: {error}"),
         };
         let message = format!(

@@ -2,6 +2,7 @@
 
 mod record;
 mod rescue;
+mod spare;
 mod volume;
 
 use std::fs::{self, File};
@@ -10,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 pub use record::{Base, Grant, Identity, Phase, Record};
 pub use rescue::{Rescue, Slimming};
-pub use volume::{Volume, remove_tree};
+pub use spare::{PRISTINE, Spare};
+pub use volume::{Room, Volume, remove_tree};
 
 use crate::git::{self, Mirror, Worktree, present};
 

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{
-    Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, RunId, State, Task, WorkspaceSpec, printable,
+    Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, ProfileRevision, RunId, State, Task, WorkspaceSpec,
+    printable,
 };
 use crate::rules::push::Published;
 
@@ -32,6 +33,8 @@ pub struct Record {
     /// Tips that a kept branch had before this workspace rewrote it. They live on in its rescue.
     pub displaced: Vec<CommitId>,
 
+    /// The profile of the warm sandbox that came with the slot, until the first run.
+    pub standby: Option<ProfileRevision>,
     pub grant: Option<Grant>,
     pub runs: BTreeMap<RunId, FinishedRun>,
     pub last_run: Option<RunId>,
@@ -51,7 +54,7 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
-    /// Nobody has been given the worktree, so whatever is there may be thrown away.
+    /// After a restore. Nobody has been given the new worktree, so whatever is there may be thrown away.
     Building,
     Live,
     /// On its way from `tip` to the base's new commit.
@@ -97,7 +100,7 @@ impl Record {
         Self {
             workspace,
             identity: Identity::of(spec),
-            phase: Phase::Building,
+            phase: Phase::Live,
             branch,
             owned: base.is_some(),
             pinned: spec.existing_branch.is_some(),
@@ -106,6 +109,7 @@ impl Record {
             base,
             given: Vec::new(),
             displaced: Vec::new(),
+            standby: None,
             grant: None,
             runs: BTreeMap::new(),
             last_run: None,
@@ -124,6 +128,11 @@ impl Record {
             Some(pinned) => *pinned == self.branch && spec.task == self.identity.task,
             None => !self.pinned && self.identity == Identity::of(spec),
         }
+    }
+
+    /// The remote branch that a plain `git pull` takes from.
+    pub fn upstream(&self) -> Option<String> {
+        self.base.as_ref().map_or(Some(self.branch.full_ref()), |base| base.branch.clone())
     }
 
     pub fn log(&mut self, action: Action, from: Option<&str>, to: Option<&str>, reason: &str) {

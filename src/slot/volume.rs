@@ -15,6 +15,15 @@ pub struct Volume {
     _lock: File,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Room {
+    /// Spares are dropped, and new workspaces are refused.
+    Short,
+    /// No more spares are made.
+    Enough,
+    Ample,
+}
+
 impl Volume {
     pub fn open(root: PathBuf) -> Result<Self> {
         fs::create_dir_all(&root)?;
@@ -28,7 +37,7 @@ impl Volume {
             Some(version) if version.trim() == VERSION.to_string() => {}
             Some(version) => return Err(Error::UnknownVersion(root, version.trim().into())),
         }
-        for dir in ["slots", "rescues", "trash"] {
+        for dir in ["slots", "pool", "rescues", "trash"] {
             fs::create_dir_all(root.join(dir))?;
         }
         Ok(Self { mirror: Mirror::open(root.join("mirror"))?, root, _lock: lock })
@@ -42,10 +51,22 @@ impl Volume {
         &self.mirror
     }
 
-    pub fn new_slot(&self) -> Result<Slot> {
-        let slot = self.slot_in("slots", format!("{:016x}", fastrand::u64(..)));
-        fs::create_dir(slot.dir())?;
-        Ok(slot)
+    /// The mark is a twentieth of the volume, and at most 1 GiB.
+    pub fn room(&self) -> Result<Room> {
+        let space = rustix::fs::statvfs(&self.root).map_err(io::Error::from)?;
+        let (free, mark) = (space.f_bavail * space.f_frsize, (space.f_blocks * space.f_frsize / 20).min(1 << 30));
+        // A file system that makes inodes as it goes reports none.
+        let few_inodes =
+            |share: u64| space.f_files > 0 && space.f_favail < (space.f_files / 100 * share).min(100_000 * share);
+        Ok(match free {
+            _ if free < mark || few_inodes(1) => Room::Short,
+            _ if free < mark * 6 || few_inodes(6) => Room::Enough,
+            _ => Room::Ample,
+        })
+    }
+
+    pub fn has_trash(&self) -> bool {
+        fs::read_dir(self.root.join("trash")).is_ok_and(|mut entries| entries.next().is_some())
     }
 
     /// The ID comes from an annotation, so it may be anything.
@@ -100,12 +121,12 @@ impl Volume {
         Ok(())
     }
 
-    fn list(&self, dir: &str) -> Result<Vec<Slot>> {
+    pub(super) fn list(&self, dir: &str) -> Result<Vec<Slot>> {
         let names = fs::read_dir(self.root.join(dir))?.map(|entry| Ok(entry?.file_name().to_string_lossy().into()));
         names.map(|name: Result<String>| Ok(self.slot_in(dir, name?))).collect()
     }
 
-    fn slot_in(&self, dir: &str, id: String) -> Slot {
+    pub(super) fn slot_in(&self, dir: &str, id: String) -> Slot {
         Slot { dir: self.root.join(dir).join(&id), id, mirror: self.mirror.clone() }
     }
 }

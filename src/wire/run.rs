@@ -24,6 +24,8 @@ pub const RUN_VARIABLE: &str = "COPPICE_RUN";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
+    /// The warm sandbox that is to take it, once the intent has that on record.
+    pub sandbox: Option<String>,
     pub command: Vec<String>,
     pub env: Vec<Variable>,
     pub timeout: Option<Period>,
@@ -51,10 +53,26 @@ impl RunDir {
         self.path().join("lock")
     }
 
+    fn standby(&self) -> PathBuf {
+        self.path().join("standby")
+    }
+
     pub fn prepare(&self) -> io::Result<()> {
         fs::create_dir_all(self.path())?;
         fs::create_dir_all(self.slot.join(STATE_DIR))?;
-        File::options().append(true).create(true).open(self.lock()).map(drop)
+        [self.lock(), self.standby()]
+            .iter()
+            .try_for_each(|file| File::options().append(true).create(true).open(file).map(drop))
+    }
+
+    /// A warm sandbox holds the result from the end of its set-up.
+    pub fn stand_by(&self) -> io::Result<File> {
+        let lock = File::open(self.standby())?;
+        lock.lock_shared().map(|()| lock)
+    }
+
+    pub fn has_standby(&self) -> bool {
+        is_free(&self.standby()).is_ok_and(|free| !free)
     }
 
     pub fn offer(&self, run: &Run) -> io::Result<()> {
@@ -71,21 +89,25 @@ impl RunDir {
     /// Withdraws the command, and says whether every process that took it is gone.
     pub fn revoke(&self) -> io::Result<bool> {
         present(fs::remove_file(self.command()))?;
-        // NFS grants an exclusive lock only on a file that is open for writing.
-        let Some(lock) = present(File::options().append(true).open(self.lock()))? else { return Ok(true) };
-        match lock.try_lock() {
-            Ok(()) => lock.unlock().map(|()| true),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        is_free(&self.lock())
     }
 
-    /// The command, if it is on offer, with the lock that stands for the run until the last copy of it is closed.
-    pub fn accept(&self, id: &RunId) -> io::Result<Option<(Run, File)>> {
+    /// The command, if it is `ours`, with the lock that stands for the run until the last copy of it is closed.
+    pub fn accept(&self, ours: impl Fn(&Run) -> bool) -> io::Result<Option<(Run, File)>> {
         let lock = File::open(self.lock())?;
         lock.lock_shared()?;
         let run = present(fs::read(self.command()))?.map(|json| serde_json::from_slice::<Run>(&json)).transpose()?;
-        Ok(run.filter(|run| run.id == *id).map(|run| (run, lock)))
+        Ok(run.filter(ours).map(|run| (run, lock)))
+    }
+}
+
+fn is_free(lock: &Path) -> io::Result<bool> {
+    // NFS grants an exclusive lock only on a file that is open for writing.
+    let Some(lock) = present(File::options().append(true).open(lock))? else { return Ok(true) };
+    match lock.try_lock() {
+        Ok(()) => lock.unlock().map(|()| true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
@@ -97,14 +119,15 @@ mod tests {
     fn a_revoked_command_is_either_running_or_never_will() {
         let slot = tempfile::tempdir().unwrap();
         let dir = RunDir::of(slot.path());
-        let run = Run { id: "a".repeat(32).parse().unwrap(), command: vec![], env: vec![], timeout: None };
+        let run =
+            Run { id: "a".repeat(32).parse().unwrap(), sandbox: None, command: vec![], env: vec![], timeout: None };
         dir.offer(&run).unwrap();
-        assert!(dir.accept(&"b".repeat(32).parse().unwrap()).unwrap().is_none());
+        assert!(dir.accept(|_| false).unwrap().is_none());
 
-        let accepted = dir.accept(&run.id).unwrap().unwrap();
+        let accepted = dir.accept(|_| true).unwrap().unwrap();
         assert!(!dir.revoke().unwrap());
         drop(accepted);
         assert!(dir.revoke().unwrap());
-        assert!(dir.accept(&run.id).unwrap().is_none());
+        assert!(dir.accept(|_| true).unwrap().is_none());
     }
 }

@@ -25,12 +25,7 @@ fn a_bad_image_a_missing_secret_and_a_refused_pod() {
         "privileged",
         "w",
         "true",
-        profile(
-            &t,
-            "root",
-            json!({"securityContext": {"privileged": true, "allowPrivilegeEscalation": true}}),
-            Value::Null,
-        ),
+        profile(&t, "root", json!({"securityContext": {"allowPrivilegeEscalation": true}}), Value::Null),
     );
     let refused = t.finished("privileged");
     assert!(refused.reason() == "SetupFailed" && refused.message().contains("PodSecurity"), "{refused:?}");

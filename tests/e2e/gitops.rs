@@ -26,7 +26,7 @@ fn applying_again_changes_nothing() {
     let before = versions();
     assert_eq!(t.kubectl(&[&["apply"], &files[..]].concat()).matches("unchanged").count(), 3);
     assert_eq!(t.kubectl(&[&["diff"], &files[..]].concat()), "");
-    assert_eq!(t.kubectl(&[&["diff", "--server-side"], &files[..]].concat()), "");
+    assert_eq!(t.kubectl(&[&["diff", "--server-side", "--field-manager=gitops"], &files[..]].concat()), "");
     assert_eq!(versions(), before);
 }
 

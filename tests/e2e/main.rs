@@ -9,3 +9,4 @@ mod gitops;
 mod main_job;
 mod settlement;
 mod storage;
+mod warm;

@@ -8,6 +8,7 @@ mod crashes;
 mod creation;
 mod deletion;
 mod existing_branch;
+mod pool;
 mod profiles;
 mod push;
 mod random_work;

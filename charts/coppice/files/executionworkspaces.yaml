@@ -74,6 +74,14 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a valid branch name; see git check-ref-format --branch
                   rule: "!self.matches(r'(^|/)\\.|\\.lock($|/)|\\.\\.|[\\x00-\\x20\\x7f~^:?*\\[\\\\]|^[/-]|[/.]$|//|@\\{|^HEAD$')"
+              profile:
+                description: >-
+                  Takes a worktree that has a warm sandbox of this SandboxProfile, if one is
+                  ready.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               push:
                 default: Never
                 description: When the keeper pushes the recorded branch.
@@ -248,6 +256,10 @@ spec:
                       intent a new UID.
                     type: string
                   uid:
+                    type: string
+                  warmSandbox:
+                    description: The warm Pod that this run may have.
+                    nullable: true
                     type: string
                 required:
                 - name

@@ -19,6 +19,9 @@ spec:
     - jsonPath: .spec.provider
       name: Provider
       type: string
+    - jsonPath: .status.warm
+      name: Warm
+      type: integer
     - jsonPath: .spec.template.spec.containers[0].image
       name: Image
       type: string
@@ -3658,6 +3661,26 @@ spec:
                     - containers
                     type: object
                 type: object
+              warm:
+                description: >-
+                  Keeps Pods started, with `setup` done, for workspaces whose `profile` is this
+                  one.
+                nullable: true
+                properties:
+                  count:
+                    description: On each of its shards.
+                    format: uint16
+                    maximum: 256.0
+                    minimum: 0.0
+                    type: integer
+                  repository:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - count
+                - repository
+                type: object
             type: object
           status:
             default:
@@ -3719,6 +3742,12 @@ spec:
                 default: -1
                 description: The generation that this status describes; -1 until Coppice has seen the object.
                 format: int64
+                type: integer
+              warm:
+                description: How many warm sandboxes are ready.
+                format: uint32
+                minimum: 0.0
+                nullable: true
                 type: integer
             type: object
         required:

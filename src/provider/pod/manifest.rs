@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{
     Container, EnvVar, LocalObjectReference, PersistentVolumeClaimVolumeSource, Pod, PodSpec, ResourceRequirements,
     Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use kube::Resource;
 use kube::api::ObjectMeta;
+use kube::{Resource, ResourceExt};
 
-use crate::api::{AccessMode, WorkspaceRepository, names};
+use crate::api::{AccessMode, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
 use crate::cluster::Key;
 use crate::cluster::pods::{self, Installation, KEEPER, SANDBOX};
 use crate::provider::{CreateError, Request};
@@ -20,7 +21,20 @@ use crate::wire::run::{RUN_DIR, SHIM, STATE_DIR};
 const SLOTS_VOLUME: &str = "coppice";
 const HOME_VOLUME: &str = "coppice-home";
 const HOME: &str = "/coppice/home";
+const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const TERMINATION_LOG: &str = "/dev/termination-log";
+
+/// What a Pod is made from, whether for a run or ahead of one.
+struct Recipe<'a> {
+    installation: &'a Installation,
+    key: &'a Key,
+    profile: Option<&'a SandboxProfile>,
+    repository: &'a WorkspaceRepository,
+    shard: u16,
+    /// Relative to the volume.
+    slot: String,
+    intent: Option<&'a SandboxIntent>,
+}
 
 pub fn sandbox(installation: &Installation, key: &Key, request: &Request) -> Result<Pod, CreateError> {
     // From status, which only the keeper writes. The annotations are the user's to edit.
@@ -31,91 +45,135 @@ pub fn sandbox(installation: &Installation, key: &Key, request: &Request) -> Res
     else {
         return Err(CreateError::Unavailable("The workspace's volume is not known".into()));
     };
-    let claim = names::keeper(&request.workspace.spec.repository, shard);
-    let template = request.profile.and_then(|profile| profile.spec.template.clone()).unwrap_or_default();
-
-    let mut spec = template.spec.unwrap_or_default();
-    let at = spec.containers.iter().position(|container| container.name == SANDBOX).unwrap_or_default();
-    let mut main = if spec.containers.is_empty() {
-        Container { name: SANDBOX.into(), ..Default::default() }
-    } else {
-        spec.containers.remove(at)
-    };
-    if main.image.is_none() && request.intent.spec.image.is_none() {
-        let secrets = installation.image_pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
-        spec.image_pull_secrets.get_or_insert_default().extend(secrets);
-    }
-    main.image = main.image.or(request.intent.spec.image.clone()).or(Some(installation.image.clone()));
-    run_shim(&mut main, request);
-    mount_slot(&mut spec, &mut main, &claim, slot);
-    // As ordinary containers, sidecars would keep the Pod running after the command.
-    for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {
-        spec.init_containers
-            .get_or_insert_default()
-            .push(Container { restart_policy: Some("Always".into()), ..sidecar });
-    }
-    secure(&mut spec);
-    place(&mut spec, repository, &claim);
-
-    let template = template.metadata.unwrap_or_default();
-    let mut labels = template.labels.unwrap_or_default();
-    labels.append(&mut installation.labels(SANDBOX, &request.workspace.spec.repository));
-    let ours = [
-        (names::INTENT, &*request.identity.intent.name),
-        (names::RUN, request.identity.run.as_str()),
-        (names::VOLUME, &claim),
-    ];
-    labels.extend(ours.map(|(key, value)| (key.into(), value.into())));
-    labels.insert(names::WORKSPACE.into(), request.intent.spec.workspace.clone());
-    labels.extend(request.intent.spec.profile.clone().map(|profile| (names::PROFILE.into(), profile)));
-    let mut annotations = template.annotations.unwrap_or_default();
-    for (key, value) in
-        [("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")]
-    {
-        annotations.entry(key.into()).or_insert(value.into());
-    }
-    let metadata = ObjectMeta {
-        namespace: Some(key.namespace.clone()),
-        name: Some(key.name.clone()),
-        labels: Some(labels),
-        annotations: Some(annotations),
-        finalizers: Some(vec![names::FINALIZER.into()]),
-        owner_references: request.intent.owner_ref(&()).map(|owner| vec![owner]),
-        ..Default::default()
-    };
-    Ok(Pod { metadata, spec: Some(spec), status: None })
+    let (profile, intent) = (request.profile, Some(request.intent));
+    let mut pod = Recipe { installation, key, profile, repository, shard, slot: format!("slots/{slot}"), intent }.pod();
+    pod.metadata.merge_from(run_metadata(request));
+    Ok(pod)
 }
 
-fn run_shim(main: &mut Container, request: &Request) {
-    // The kubelet expands `$(NAME)` in arguments and variables, and `$$` is its escape.
-    let literal = |text: &str| text.replace('$', "$$");
-    let shim = Shim {
-        slot: "/".into(),
-        run: request.identity.run.clone(),
-        report: TERMINATION_LOG.into(),
-        setup: request.setup(),
-    };
-    main.command = Some(vec![format!("/coppice/{SHIM}")]);
-    main.args = Some(shim.arguments().iter().map(|argument| literal(&argument.to_string_lossy())).collect());
-    main.working_dir = Some("/workspace".into());
-    (main.termination_message_path, main.termination_message_policy) = (Some(TERMINATION_LOG.into()), None);
-    main.restart_policy = None;
+/// Its mounts follow the slot when that is renamed out of the pool.
+pub fn standby(
+    installation: &Installation,
+    key: &Key,
+    profile: &SandboxProfile,
+    repository: &WorkspaceRepository,
+    shard: u16,
+    slot: &str,
+) -> Pod {
+    let mut pod = Recipe {
+        installation,
+        key,
+        profile: Some(profile),
+        repository,
+        shard,
+        slot: format!("pool/{slot}"),
+        intent: None,
+    }
+    .pod();
+    pod.labels_mut().insert(names::SLOT.into(), slot.into());
+    pod.annotations_mut().insert(SAFE_TO_EVICT.into(), "true".into());
+    pod.metadata.owner_references = profile.controller_owner_ref(&()).map(|owner| vec![owner]);
+    pod
+}
 
-    let variable = |name: &str, value: String| EnvVar { name: name.into(), value: Some(value), value_from: None };
-    let env = main.env.get_or_insert_default();
-    // The run file has the intent's variables too. These are for `kubectl exec`.
-    for given in &request.intent.spec.env {
-        env.retain(|old| old.name != given.name);
-        env.push(variable(&given.name, literal(&given.value)));
+/// What makes a Pod one run's.
+pub fn run_metadata(request: &Request) -> ObjectMeta {
+    let labels = [
+        (names::INTENT, &*request.identity.intent.name),
+        (names::RUN, request.identity.run.as_str()),
+        (names::WORKSPACE, &request.intent.spec.workspace),
+    ];
+    let template =
+        request.profile.and_then(|profile| profile.spec.template.as_ref()?.metadata.as_ref()?.annotations.as_ref());
+    let annotations = [(SAFE_TO_EVICT, "false"), ("karpenter.sh/do-not-disrupt", "true")].map(|(key, default)| {
+        (key.into(), template.and_then(|given| given.get(key)).map_or(default, String::as_str).into())
+    });
+    ObjectMeta {
+        labels: Some(labels.map(|(key, value)| (key.into(), value.into())).into()),
+        annotations: Some(annotations.into()),
+        finalizers: Some(vec![names::FINALIZER.into()]),
+        // `kubectl drain` stops at a Pod that has no controller.
+        owner_references: request.intent.controller_owner_ref(&()).map(|owner| vec![owner]),
+        ..Default::default()
     }
-    if !env.iter().any(|variable| variable.name == "HOME") {
-        env.insert(0, variable("HOME", HOME.into()));
+}
+
+impl Recipe<'_> {
+    fn pod(&self) -> Pod {
+        let claim = names::keeper(&self.repository.name_any(), self.shard);
+        let template = self.profile.and_then(|profile| profile.spec.template.clone()).unwrap_or_default();
+        let mut spec = template.spec.unwrap_or_default();
+        let at = spec.containers.iter().position(|container| container.name == SANDBOX).unwrap_or_default();
+        let mut main = if spec.containers.is_empty() {
+            Container { name: SANDBOX.into(), ..Default::default() }
+        } else {
+            spec.containers.remove(at)
+        };
+        main.image = main.image.or(self.intent.and_then(|intent| intent.spec.image.clone()));
+        if main.image.is_none() {
+            main.image = Some(self.installation.image.clone());
+            let secrets =
+                self.installation.image_pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+            spec.image_pull_secrets.get_or_insert_default().extend(secrets);
+        }
+        self.run_shim(&mut main);
+        mount_slot(&mut spec, &mut main, &claim, &self.slot);
+        // As ordinary containers, sidecars would keep the Pod running after the command.
+        for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {
+            spec.init_containers
+                .get_or_insert_default()
+                .push(Container { restart_policy: Some("Always".into()), ..sidecar });
+        }
+        secure(&mut spec);
+        place(&mut spec, self.repository, &claim);
+
+        let ObjectMeta { labels, annotations, .. } = template.metadata.unwrap_or_default();
+        let mut labels = labels.unwrap_or_default();
+        labels.append(&mut self.installation.labels(SANDBOX, &self.repository.name_any()));
+        labels.insert(names::VOLUME.into(), claim);
+        labels.extend(self.profile.map(|profile| (names::PROFILE.into(), profile.name_any())));
+        let (namespace, name) = (Some(self.key.namespace.clone()), Some(self.key.name.clone()));
+        Pod {
+            metadata: ObjectMeta { namespace, name, labels: Some(labels), annotations, ..Default::default() },
+            spec: Some(spec),
+            status: None,
+        }
     }
-    let resources = main.resources.get_or_insert(ResourceRequirements::default());
-    for (resource, amount) in [("cpu", "100m"), ("memory", "256Mi")] {
-        // With a limit and no request, Kubernetes requests the limit.
-        if !resources.limits.as_ref().is_some_and(|limits| limits.contains_key(resource)) {
-            resources.requests.get_or_insert_default().entry(resource.into()).or_insert(Quantity(amount.into()));
+
+    fn run_shim(&self, main: &mut Container) {
+        // The kubelet expands `$(NAME)` in arguments and variables, and `$$` is its escape.
+        let literal = |text: &str| text.replace('$', "$$");
+        let shim = Shim {
+            slot: "/".into(),
+            run: self.intent.and_then(SandboxIntent::run),
+            standby: self.intent.is_none().then(|| self.key.name.clone()),
+            report: TERMINATION_LOG.into(),
+            setup: self.profile.and_then(|profile| profile.spec.setup.clone()),
+        };
+        main.command = Some(vec![format!("/coppice/{SHIM}")]);
+        main.args = Some(shim.arguments().iter().map(|argument| literal(&argument.to_string_lossy())).collect());
+        main.working_dir = Some("/workspace".into());
+        (main.termination_message_path, main.termination_message_policy) = (Some(TERMINATION_LOG.into()), None);
+        main.restart_policy = None;
+
+        let variable = |name: &str, value: String| EnvVar { name: name.into(), value: Some(value), value_from: None };
+        let env = main.env.get_or_insert_default();
+        // A command gets the intent's variables from the run file. A sandbox without one needs them for `kubectl exec`.
+        for given in
+            self.intent.filter(|intent| intent.spec.command.is_empty()).iter().flat_map(|intent| &intent.spec.env)
+        {
+            env.retain(|old| old.name != given.name);
+            env.push(variable(&given.name, literal(&given.value)));
+        }
+        if !env.iter().any(|variable| variable.name == "HOME") {
+            env.insert(0, variable("HOME", HOME.into()));
+        }
+        let resources = main.resources.get_or_insert(ResourceRequirements::default());
+        for (resource, amount) in [("cpu", "100m"), ("memory", "256Mi")] {
+            // With a limit and no request, Kubernetes requests the limit.
+            if !resources.limits.as_ref().is_some_and(|limits| limits.contains_key(resource)) {
+                resources.requests.get_or_insert_default().entry(resource.into()).or_insert(Quantity(amount.into()));
+            }
         }
     }
 }
@@ -131,7 +189,7 @@ fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str)
     let own = [("workspace", false), ("coppice/git", false), (STATE_DIR, false), (RUN_DIR, true)];
     let shim_dir = Path::new(SHIM).parent().and_then(Path::to_str).unwrap_or_default();
     let mounts = main.volume_mounts.get_or_insert_default();
-    mounts.extend(own.map(|(dir, read_only)| mount(format!("slots/{slot}/{dir}"), format!("/{dir}"), read_only)));
+    mounts.extend(own.map(|(dir, read_only)| mount(format!("{slot}/{dir}"), format!("/{dir}"), read_only)));
     mounts.extend(["mirror", shim_dir].map(|dir| mount(dir.into(), format!("/coppice/{dir}"), true)));
     mounts.push(VolumeMount { name: HOME_VOLUME.into(), mount_path: HOME.into(), ..Default::default() });
 

@@ -2,6 +2,7 @@
 
 mod manifest;
 mod progress;
+mod warm;
 
 use std::error::Error as _;
 use std::sync::Arc;
@@ -10,8 +11,8 @@ use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
-use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker};
-use crate::api::{ProviderKind, SandboxRef, names};
+use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker, Warming};
+use crate::api::{ProviderKind, SandboxRef, State, names};
 use crate::cluster::pods::Installation;
 use crate::cluster::{self, Cache, Cluster, Key, World, evidence, is_deleting};
 use crate::rules::creation::Guarantees;
@@ -85,6 +86,16 @@ impl Provider for Pods {
     }
 
     async fn create(&self, request: &Request) -> Result<Sandbox, CreateError> {
+        if let Some(standby) = self.granted_standby(request) {
+            // Never a cold Pod as well: the claim may have landed.
+            let claimed = self.claim(&standby, request).await;
+            return Ok(self
+                .describe(
+                    &*claimed
+                        .map_err(|error| CreateError::Unknown(format!("The claim of a warm Pod failed: {error}")))?,
+                )
+                .await);
+        }
         let key = pod_key(request.identity);
         let pod = match self.pods.create(&manifest::sandbox(&self.installation, &key, request)?).await {
             Err(error) if error.code() == Some(409) => {
@@ -119,6 +130,10 @@ impl Provider for Pods {
     async fn remove(&self, identity: &Identity) -> Result<(), Error> {
         self.release(identity).await?;
         self.stop(identity).await
+    }
+
+    async fn keep_warm(&self, warming: &Warming) -> Result<Option<State>, Error> {
+        Ok(self.warm(warming).await?)
     }
 
     async fn list(&self) -> Result<Vec<Identity>, Error> {

@@ -1,0 +1,115 @@
+//! Makes a worktree by copying an untouched one on all cores, which spares inflating and converting each file.
+//!
+//! `copy_file_range` shares blocks where the file system has reflinks. Nothing is ever hard-linked.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use rayon::prelude::*;
+use rustix::fs::{
+    AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fstat, futimens, mkdirat, openat, readlinkat, statat,
+    symlinkat,
+};
+
+use super::index::{self, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
+use super::{Result, Worktree, oid};
+use crate::api::CommitId;
+
+/// How urgent a checkout is.
+#[derive(Clone, Copy)]
+pub enum Pace<'a> {
+    /// Someone is waiting.
+    Full,
+    /// At the lowest priority. The function is called between files, and returns when there is time for more.
+    Yielding(&'a (dyn Fn() + Sync)),
+}
+
+impl Worktree {
+    /// `source` is at `commit`. `seen_at` is where sandboxes will see this slot.
+    pub fn copy_from(&self, source: &Worktree, commit: &CommitId, seen_at: &Path, pace: Pace) -> Result<()> {
+        self.lay_out(commit, seen_at)?;
+        let (commit, mut bytes) = (oid(commit)?, fs::read(source.registration().join("index"))?);
+        let entries = index::parse(&bytes, commit.object_format())?;
+        // Git reads again every file that is as young as the index, at each `git status`.
+        let before = Timespec { tv_sec: jiff::Timestamp::now().as_second() - 2, tv_nsec: 0 };
+        let copier = Copier { pace, times: Timestamps { last_access: before, last_modification: before } };
+        let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
+        let copy = || copier.directory(&from, &to, &entries, 0);
+        let stats = match pace {
+            Pace::Full => copy(),
+            Pace::Yielding(_) => {
+                let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
+                rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?.install(copy)
+            }
+        }?;
+        index::restat(&mut bytes, stats, commit.object_format());
+        fs::write(self.registration().join("index"), &bytes)?;
+        self.save_baseline(commit, &bytes)
+    }
+}
+
+struct Copier<'a> {
+    pace: Pace<'a>,
+    times: Timestamps,
+}
+
+impl Copier<'_> {
+    /// One thread fills one directory, since the kernel locks a directory to add to it.
+    fn directory(
+        &self,
+        from: &OwnedFd,
+        to: &OwnedFd,
+        entries: &[Entry],
+        depth: usize,
+    ) -> io::Result<Vec<(usize, StatWords)>> {
+        let (subdirs, files): (Vec<_>, Vec<_>) = index::children(entries, depth).partition(|child| child.is_dir);
+        for subdir in &subdirs {
+            mkdirat(to, subdir.name, Mode::from_raw_mode(0o777))?;
+        }
+        let here = || {
+            files
+                .iter()
+                .map(|file| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?)))
+                .collect::<io::Result<Vec<_>>>()
+        };
+        let below = || {
+            let copies = subdirs.par_iter().map(|subdir| {
+                let open = |parent| {
+                    openat(parent, subdir.name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+                };
+                self.directory(&open(from)?, &open(to)?, subdir.entries, depth + subdir.name.len() + 1)
+            });
+            copies.collect::<io::Result<Vec<_>>>()
+        };
+        // Waking other threads costs more than a small tree does.
+        let (here, below) = if subdirs.is_empty() { (here(), Ok(Vec::new())) } else { rayon::join(here, below) };
+        Ok(here?.into_iter().chain(below?.into_iter().flatten()).collect())
+    }
+
+    fn file(&self, from: &OwnedFd, to: &OwnedFd, name: &[u8], entry: &Entry) -> io::Result<StatWords> {
+        if let Pace::Yielding(wait) = self.pace {
+            wait();
+        }
+        match entry.mode {
+            SUBMODULE => mkdirat(to, name, Mode::from_raw_mode(0o777))?,
+            SYMLINK => symlinkat(readlinkat(from, name, Vec::new())?, to, name)?,
+            mode => {
+                let source = openat(from, name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                let mode = Mode::from_raw_mode(if mode == EXECUTABLE { 0o777 } else { 0o666 });
+                let copy = openat(to, name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC, mode)?;
+                let (size, mut copied) = (fstat(&source)?.st_size as usize, 0);
+                while copied < size {
+                    match copy_file_range(&source, None, &copy, None, size - copied)? {
+                        0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                        more => copied += more,
+                    }
+                }
+                futimens(&copy, &self.times)?;
+                return Ok(StatWords::of(&fstat(&copy)?));
+            }
+        }
+        Ok(StatWords::of(&statat(to, name, AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+}

@@ -1,0 +1,125 @@
+//! Warm worktrees, and copies of the pristine one.
+
+use std::collections::BTreeSet;
+
+use crate::harness::git::snapshot;
+use crate::harness::*;
+
+/// Waits for `count` spares and the pristine worktree, all at the remote's tip. Returns the spares' IDs.
+fn spares(t: &Fixture, count: usize) -> BTreeSet<String> {
+    let sealed = format!("grep -sl {} pool/*/spare.json | cut -d/ -f2", t.remote.tip("main").unwrap());
+    t.wait_for(REPOSITORY, "app", "Synced");
+    eventually(|| {
+        let mut ids: BTreeSet<_> = sh(&t.volume(), &sealed).lines().map(String::from).collect();
+        let complete = ids.remove("pristine")
+            && ids.len() == count
+            && sh(&t.volume(), "ls pool | wc -l") == (count + 1).to_string();
+        if complete { Ok(ids) } else { Err(format!("{ids:?}")) }
+    })
+}
+
+fn slot(workspace: &Object) -> String {
+    workspace.text("/metadata/annotations/coppice.dev~1slot").into()
+}
+
+#[track_caller]
+fn assert_is_gits_checkout(t: &Fixture, workspace: &Object) {
+    let reference = t.path(&format!("reference-{}", workspace.name()));
+    sh(
+        t.dir.path(),
+        &format!(
+            "git clone -qn remote/bare.git '{0}'; git -C '{0}' checkout -q {1}",
+            reference.display(),
+            workspace.head()
+        ),
+    );
+    assert_eq!(snapshot(&workspace.path(), ".git"), snapshot(&reference, ".git"));
+    // Without a refresh, this lists every file whose stat data the index has wrong.
+    assert_eq!(
+        sh(
+            &workspace.path(),
+            "git diff-files --name-only; git diff-index --cached --name-only HEAD; git fsck --no-dangling"
+        ),
+        ""
+    );
+    assert_eq!(sh(&workspace.path(), "find . -type f -links +1"), "");
+}
+
+#[test]
+fn spares_follow_the_tip_and_none_is_handed_out_twice() {
+    let mut t = Fixture::new();
+    t.apply_repository(json!({"warm": 2, "interval": "1s"}));
+    let before = spares(&t, 2);
+    t.remote.push("main", "later");
+    assert_eq!(spares(&t, 2), before);
+    t.restart();
+    t.wait_for(REPOSITORY, "app", "Synced");
+
+    let mut used = BTreeSet::new();
+    for round in 0..4 {
+        let ready = spares(&t, 2);
+        let workspace = t.workspace(&format!("w{round}"), json!({}));
+        assert!(ready.contains(&slot(&workspace)) && (round > 0 || before == ready) && used.insert(slot(&workspace)));
+        assert_is_gits_checkout(&t, &workspace);
+        t.run(workspace.name(), "echo used >> README");
+        t.delete(WORKSPACE, workspace.name());
+    }
+    t.apply_repository(json!({"warm": 0}));
+    spares(&t, 0);
+}
+
+#[test]
+fn any_base_equals_gits_own_checkout_warm_or_cold() {
+    let t = Fixture::new();
+    sh(
+        &t.remote.clone,
+        r#"branch() { git checkout -q -B $1 $2; eval "$3"; git add -A; git commit -qm $1; }
+           branch main main 'mkdir sub; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; : > empty; echo x > src.txt'
+           branch types main 'rm -r src link README; echo f > src; mkdir link; echo d > link/d; ln -s src README; chmod -x run.sh'
+           branch attributes main "echo '* text eol=crlf' > .gitattributes"
+           git push -q --all"#,
+    );
+    for warm in [1, 0] {
+        t.apply_repository(json!({"warm": warm, "interval": "1s"}));
+        for base in ["main", "types", "attributes", "v1"] {
+            let ready = spares(&t, warm);
+            let workspace = t.workspace(&format!("{base}-{warm}"), json!({"baseRef": base}));
+            assert_eq!(ready.contains(&slot(&workspace)), warm == 1 && base != "attributes", "{base}");
+            assert_is_gits_checkout(&t, &workspace);
+            assert_eq!(t.run(workspace.name(), "true")["status"]["result"]["dirty"], false);
+        }
+    }
+
+    sh(&t.remote.bare, "git branch -f main attributes");
+    t.apply_repository(json!({"warm": 1, "interval": "1s"}));
+    spares(&t, 1);
+    assert_is_gits_checkout(&t, &t.workspace("converted", json!({})));
+}
+
+#[test]
+fn spares_from_before_a_reboot_or_half_made_are_not_trusted() {
+    let mut t = Fixture::new();
+    let before = spares(&t, 4);
+    t.kill();
+    sh(
+        &t.volume(),
+        &format!(
+            r#"sed -i 's/"boot":"/&x/' pool/*/spare.json; rm pool/{}/spare.json; truncate -s 0 pool/*/workspace/README"#,
+            before.first().unwrap()
+        ),
+    );
+    t.start();
+    assert_is_gits_checkout(&t, &t.workspace("w", json!({})));
+    assert!(spares(&t, 4).is_disjoint(&before));
+}
+
+#[test]
+fn a_workspace_deleted_while_it_is_made_leaves_nothing() {
+    let t = Fixture::new();
+    t.proxy.inject(|call| (call.method == "PATCH" && call.path.ends_with("/w")).then_some(proxy::Fault::Refuse(500)));
+    t.apply_workspace("w", json!({}));
+    until("the stamp has failed", || t.proxy.writes().iter().any(|call| call.code == Some(500)));
+    t.delete(WORKSPACE, "w");
+    until("nothing is left", || t.holds().is_empty() && sh(&t.volume(), "ls slots").is_empty());
+    assert!(t.rescues().is_empty());
+}
