@@ -8,7 +8,7 @@ COPY benches benches
 COPY src src
 # Static, because the same program is the shim inside sandboxes of any image.
 RUN --mount=type=cache,id=coppice-target,target=/src/target \
-    cargo rustc --locked --release --bin coppice -- -C target-feature=+crt-static -C strip=symbols \
+    LIBZ_SYS_STATIC=1 cargo rustc --locked --release --bin coppice -- -C target-feature=+crt-static -C strip=symbols \
     && cp target/release/coppice /coppice
 
 FROM scratch AS binary

@@ -4944,7 +4944,7 @@ rules:
   - apiGroups: [coppice.dev]
     resources: [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status]
     verbs: [update, patch]
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, patch, deletecollection]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, deletecollection]}

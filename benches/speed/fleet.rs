@@ -42,7 +42,8 @@ fn small_rig() -> (Rig, tempfile::TempDir) {
 }
 
 pub fn burst() {
-    let (mut ours, mut bare) = (Samples::default(), Samples::default());
+    // Removed only at the end, since some file systems make new files slowly just after many were deleted.
+    let (mut ours, mut bare, mut files) = (Samples::default(), Samples::default(), Vec::new());
     for _ in 0..5 {
         let (unserved, (rig, _remote), names) = (Namespace::unwatched(kubeconfig()), small_rig(), names("w", 300));
         rig.wait_for_spares(4);
@@ -50,6 +51,7 @@ pub fn burst() {
         create_many(&unserved, &names);
         bare.0.push(start.elapsed());
         ours.0.push(make_ready(&rig, &names));
+        files.push(rig.dir);
     }
     print_row("300 workspaces at once, until all are Ready", ours.median(), "300 bare creates", bare.median());
 }
@@ -62,7 +64,9 @@ pub fn idle() {
     many.wait_for_spares(4);
     let empty = resident_mib(&operator);
     make_ready(few, &names("w", 500));
-    (0..10).for_each(|batch| drop(make_ready(many, &names(&format!("w{batch}"), 500))));
+    for batch in 0..10 {
+        make_ready(many, &names(&format!("w{batch}"), 500));
+    }
 
     let ticks = || operator.stat().map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64).unwrap();
     // The window is the measure. It opens once the last Events are out.

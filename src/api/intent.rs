@@ -9,7 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
-use super::{Aspect, Conditions, OBJECT_NAME, Owner, Period, Reason, RunResult, State, immutable, names, short_name};
+use super::{
+    Aspect, Conditions, FinishedRun, OBJECT_NAME, Owner, Period, Reason, RunResult, State, immutable, names, short_name,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -271,6 +273,12 @@ impl SandboxIntent {
         let stamp = self.annotations().get(names::RUN)?;
         let (namespace, name) = (self.metadata.namespace.as_ref()?, self.metadata.name.as_ref()?);
         Some(RunId(names::digest([namespace, name, &self.spec.workspace, stamp])))
+    }
+
+    /// How this run ended, as stamped on the intent. That outlives both its status and its workspace's record.
+    pub fn stamped_outcome(&self) -> Option<FinishedRun> {
+        let outcome: FinishedRun = serde_json::from_str(self.annotations().get(names::OUTCOME)?).ok()?;
+        (Some(&outcome.run) == self.run().as_ref()).then_some(outcome)
     }
 
     pub fn ending(&self) -> Option<&Ending> {

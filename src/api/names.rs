@@ -14,6 +14,7 @@ pub const RETRY: &str = "coppice.dev/retry";
 pub const SHARD: &str = "coppice.dev/shard";
 pub const SLOT: &str = "coppice.dev/slot";
 pub const RUN: &str = "coppice.dev/run";
+pub const OUTCOME: &str = "coppice.dev/outcome";
 pub const ARRIVAL: &str = "coppice.dev/arrival";
 
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";

@@ -89,7 +89,13 @@ impl Cluster {
         // After a hidden retry, a refusal would no longer show that nothing was done.
         config.default_retry = false;
         let client = Client::try_from(config)?;
-        Ok(Self { events: Events::start(client.clone()), client, calls: Semaphore::new(CALLS_AT_ONCE).into() })
+        let calls = Arc::new(Semaphore::new(CALLS_AT_ONCE));
+        let turns = calls.clone();
+        Ok(Self {
+            events: Events::start(client.clone(), move || turns.available_permits() < CALLS_AT_ONCE),
+            client,
+            calls,
+        })
     }
 
     pub fn client(&self) -> Client {

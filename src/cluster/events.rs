@@ -13,6 +13,8 @@ use super::{Cluster, Object};
 use crate::api::names;
 
 const BACKLOG: usize = 2048;
+/// How long an Event stands back for the writes that users are waiting for.
+const LONGEST_DELAY: Duration = Duration::from_secs(5);
 /// The API server's limit.
 const MAX_NOTE_BYTES: usize = 1024;
 
@@ -20,10 +22,15 @@ const MAX_NOTE_BYTES: usize = 1024;
 pub(super) struct Events(mpsc::Sender<Box<Event>>);
 
 impl Events {
-    pub fn start(client: Client) -> Self {
+    pub fn start(client: Client, is_busy: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         let (sender, mut backlog) = mpsc::channel::<Box<Event>>(BACKLOG);
         tokio::spawn(async move {
             while let Some(event) = backlog.recv().await {
+                while is_busy()
+                    && event.event_time.as_ref().is_some_and(|time| Timestamp::now() < time.0 + LONGEST_DELAY)
+                {
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
                 let api = Api::<Event>::namespaced(client.clone(), &event.namespace().unwrap_or_default());
                 let created =
                     tokio::time::timeout(Duration::from_secs(5), api.create(&PostParams::default(), &event)).await;

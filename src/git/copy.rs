@@ -26,7 +26,23 @@ pub enum Pace<'a> {
     Yielding(&'a (dyn Fn() + Sync)),
 }
 
+/// What a checkout takes of a volume.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Footprint {
+    pub bytes: u64,
+    pub inodes: u64,
+}
+
 impl Worktree {
+    /// Of an untouched worktree at `commit`, directories aside.
+    pub fn footprint(&self, commit: &CommitId) -> Result<Footprint> {
+        let bytes = fs::read(self.registration().join("index"))?;
+        let entries = index::parse(&bytes, oid(commit)?.object_format())?;
+        let blocks =
+            entries.iter().filter_map(|entry| entry.stat).map(|stat| u64::from(stat.size).next_multiple_of(4096));
+        Ok(Footprint { bytes: blocks.sum::<u64>() + 2 * bytes.len() as u64, inodes: entries.len() as u64 })
+    }
+
     /// `source` is at `commit`. `seen_at` is where sandboxes will see this slot.
     pub fn copy_from(&self, source: &Worktree, commit: &CommitId, seen_at: &Path, pace: Pace) -> Result<()> {
         self.lay_out(commit, seen_at)?;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tar::{Builder, EntryType, Header};
@@ -24,6 +25,7 @@ impl Worktree {
             [self.files(), self.git_dir()].map(|dir| Some(dir).filter(|dir| !self.is_linked(dir) && dir.is_dir()));
         let readable: Vec<_> =
             [files.as_deref(), git_dir.as_deref(), Some(self.mirror.path())].into_iter().flatten().collect();
+        confined(&readable, &[], || files.iter().chain(&git_dir).try_for_each(|dir| make_readable(dir)))?;
         confined(&readable, &[], || {
             let mut tar = Builder::new(out);
             tar.follow_symlinks(false);
@@ -71,6 +73,22 @@ impl Worktree {
         }
         Ok(())
     }
+}
+
+/// One file that an agent left without permissions must not keep all the others from coming back.
+fn make_readable(root: &Path) -> Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        let stat = path.symlink_metadata()?;
+        let needed = if stat.is_dir() { 0o500 } else { 0o400 };
+        if !stat.is_symlink() && stat.mode() & needed != needed {
+            fs::set_permissions(&path, fs::Permissions::from_mode(stat.mode() | needed))?;
+        }
+        for entry in stat.is_dir().then(|| fs::read_dir(&path)).transpose()?.into_iter().flatten() {
+            pending.push(entry?.path());
+        }
+    }
+    Ok(())
 }
 
 /// Where a file of the private git directory goes. What could make git run something is set aside under a new name.

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Seek;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use git2::{ErrorCode, ObjectType, Oid, Repository};
+use tokio::sync::RwLock;
 use tokio::task::block_in_place;
 
 use super::program::Git;
@@ -20,6 +22,8 @@ const MAX_PACKS: usize = 50;
 #[derive(Clone, Debug)]
 pub struct Mirror {
     path: PathBuf,
+    /// Shared by every git that is writing a pack.
+    packing: Arc<RwLock<()>>,
 }
 
 /// The remote's branches and tags, as the mirror has them.
@@ -53,11 +57,34 @@ impl Mirror {
     pub fn open(path: PathBuf) -> Result<Self> {
         fs::create_dir_all(&path)?;
         remove_locks(&path)?;
-        Ok(Self { path })
+        let mirror = Self { path, packing: Arc::default() };
+        mirror.remove_partial_packs()?;
+        Ok(mirror)
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Runs a git that writes a pack. One that fails leaves its part behind, and nothing else would ever remove that.
+    pub(super) async fn pack_with(&self, git: Git) -> Result<()> {
+        let packing = self.packing.read().await;
+        let outcome = git.run().await;
+        drop(packing);
+        if let Ok(_alone) = self.packing.try_write() {
+            block_in_place(|| self.remove_partial_packs())?;
+        }
+        outcome.map(drop)
+    }
+
+    fn pack_files(&self) -> Result<impl Iterator<Item = fs::DirEntry>> {
+        Ok(present(fs::read_dir(self.path.join("objects/pack")))?.into_iter().flatten().flatten())
+    }
+
+    fn remove_partial_packs(&self) -> Result<()> {
+        let is_partial = |name: &[u8]| name.starts_with(b"tmp_") || name.starts_with(b".tmp-");
+        let mut partial = self.pack_files()?.filter(|file| is_partial(file.file_name().as_encoded_bytes()));
+        Ok(partial.try_for_each(|file| present(fs::remove_file(file.path())).map(drop))?)
     }
 
     /// Git writes `objects` last.
@@ -194,17 +221,23 @@ impl Mirror {
             Ok(Some(pack))
         })?;
         if let Some(pack) = pack {
-            Git::new(&self.path).args(["index-pack", "--stdin", "--strict"]).stdin(pack).run().await?;
+            self.pack_with(Git::new(&self.path).args(["index-pack", "--stdin", "--strict"]).stdin(pack)).await?;
         }
         Ok(())
     }
 
     /// Merges small packs once there are many. A geometric repack ignores reachability, so it drops nothing.
     pub async fn consolidate(&self) -> Result<()> {
-        let files = present(fs::read_dir(self.path.join("objects/pack")))?.into_iter().flatten().flatten();
-        if files.filter(|file| file.path().extension().is_some_and(|extension| extension == "pack")).count() > MAX_PACKS
+        if self
+            .pack_files()?
+            .filter(|file| file.path().extension().is_some_and(|extension| extension == "pack"))
+            .count()
+            > MAX_PACKS
         {
-            Git::new(&self.path).args(["repack", "--quiet", "--geometric=2", "-d", "-n"]).run().await?;
+            self.pack_with(
+                Git::new(&self.path).args(["repack", "--quiet", "--geometric=2", "-d", "-n"]).low_priority(true),
+            )
+            .await?;
             Git::new(&self.path).args(["pack-refs", "--all"]).run().await?;
         }
         Ok(())

@@ -21,7 +21,7 @@ mod worktree;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use copy::Pace;
+pub use copy::{Footprint, Pace};
 pub use export::relink_nested;
 pub use mirror::{KEPT_PREFIX, Listing, Mirror};
 pub use remote::{PushOutcome, Remote};

@@ -74,7 +74,7 @@ impl Remote {
 
     async fn fetch(&self, refspecs: &[&str]) -> Result<()> {
         let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--", &self.url];
-        Git::new(self.mirror.path()).args(options).args(refspecs).run().await.map(drop)
+        self.mirror.pack_with(Git::new(self.mirror.path()).args(options).args(refspecs)).await
     }
 
     async fn list(&self, patterns: &[&str]) -> Result<Advertisement> {

@@ -50,7 +50,10 @@ impl Worktree {
                 let sizes = odb.read_header(*blob).ok().zip(files.join(path).symlink_metadata().ok());
                 sizes.is_some_and(|((size, _), file)| size as u64 == file.len())
             };
-            let (ignored, nested) = self.expand_ignored(&survey)?;
+            let (mut ignored, nested) = self.expand_ignored(&survey)?;
+            // No rule ignores a file that was added by force.
+            let staged: BTreeSet<_> = survey.changed.iter().collect();
+            ignored.retain(|path| !staged.contains(path));
             let unique = nested
                 || !survey.changed.is_empty()
                 || self.has_foreign_files()?

@@ -11,7 +11,7 @@ use super::workspace::Pass;
 use super::{Halt, upstream};
 use crate::api::{Action, BranchName, CommitId, Reason, State};
 use crate::cluster::is_deleting;
-use crate::git::{KEPT_PREFIX, Listing};
+use crate::git::{Footprint, KEPT_PREFIX, Listing};
 use crate::rules::attach::{self, Tip};
 use crate::rules::branch::Availability;
 use crate::rules::{refusal, template};
@@ -101,7 +101,7 @@ async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> slot:
 }
 
 fn require_room(pass: &Pass) -> Result<(), Halt> {
-    if pass.shard.volume.room()? == Room::Short {
+    if pass.shard.volume.room(Footprint::default())? == Room::Short {
         pass.keeper.refill.wake(pass.shard.key.clone());
         let message = "The keeper's volume is nearly full. Delete workspaces or rescues, or raise the WorkspaceRepository's \
                        spec.storage.size; this workspace then follows by itself.";

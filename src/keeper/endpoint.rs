@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter};
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Path, State};
@@ -12,8 +13,10 @@ use axum::routing::get;
 use axum::{Json, Router};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde::Deserialize;
+use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio::runtime::Handle;
 use tokio::task::block_in_place;
-use tokio_util::io::{ReaderStream, SyncIoBridge};
+use tokio_util::io::ReaderStream;
 
 use super::shard::{Shard, ShardKey};
 use super::{Halt, Keeper, retirement, upkeep};
@@ -73,7 +76,7 @@ async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -
     let shard = open(&keeper, &target)?;
     let (_, rescue) = find(&keeper, &shard, &target.rescue)?;
     let (writer, reader) = tokio::io::duplex(CHUNK);
-    let writer = BufWriter::with_capacity(CHUNK, SyncIoBridge::new(writer));
+    let writer = BufWriter::with_capacity(CHUNK, Impatient(writer, Handle::current()));
     let written = tokio::task::spawn_blocking(move || {
         let _unchanged = shard.rescues.blocking_read();
         rescue.export(writer).inspect_err(|error| tracing::warn!(rescue = rescue.name(), %error, "an export failed"))
@@ -81,6 +84,19 @@ async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -
     // A failure ends the body with an error, so that a part is never taken for the whole.
     let verdict = written.map(|written| written?.map_err(io::Error::other)).into_stream();
     Ok(Body::from_stream(ReaderStream::with_capacity(reader, CHUNK).chain(verdict.map_ok(|()| Default::default()))))
+}
+
+/// Gives up on a client that has stopped reading, since an export holds up the slimming of every rescue.
+struct Impatient(DuplexStream, Handle);
+
+impl io::Write for Impatient {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.block_on(async { tokio::time::timeout(Duration::from_mins(1), self.0.write(bytes)).await? })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {

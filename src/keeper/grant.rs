@@ -12,12 +12,11 @@ use super::tenancy::Tenancy;
 use super::verdict::Judgement;
 use super::{Halt, upstream};
 use crate::api::{
-    Action, CommitId, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SandboxIntent, Variable, WorkspaceStatus,
-    names,
+    Action, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SandboxIntent, Variable, WorkspaceStatus, names,
 };
 use crate::cluster::Next;
 use crate::rules::queue;
-use crate::slot::{Grant, Phase};
+use crate::slot::Grant;
 use crate::wire::run::{Run, RunDir};
 
 /// A remote that is slow or away delays a run this long at most.
@@ -175,41 +174,5 @@ impl Tenancy<'_> {
             env: ours.into_iter().chain(intent.spec.env.clone()).collect(),
             timeout: intent.spec.timeout,
         }
-    }
-
-    /// Moves a workspace that has no work of its own to its base's new tip.
-    fn follow_base(&mut self) -> Result<(), Halt> {
-        let (record, listing) = (self.record(), self.pass.shard.upstream.listing());
-        let base = record.base.as_ref().filter(|base| !record.pinned && base.commit == record.tip);
-        let target =
-            base.and_then(|base| listing.refs.get(base.branch.as_ref()?)).filter(|target| **target != record.tip);
-        let Some(target) = target else { return Ok(()) };
-        let may_move = block_in_place(|| {
-            // Only a branch that Coppice made may lose commits to a force-pushed base.
-            let keeps_commits = record.owned || self.pass.shard.mirror().is_ancestor(&record.tip, target)?;
-            Ok::<_, crate::git::Error>(keeps_commits && self.worktree.can_move(&record.tip, target)?)
-        });
-        if !may_move.unwrap_or(false) {
-            return Ok(());
-        }
-        self.update(|record| record.phase = Phase::Following(target.clone()))?;
-        self.complete_following(target)
-    }
-
-    pub fn complete_following(&mut self, target: &CommitId) -> Result<(), Halt> {
-        let record = self.record();
-        let (from, base) = (record.tip.clone(), record.base.as_ref().and_then(|base| base.branch.as_ref()));
-        let tracking = base.map(|base| base.replacen("refs/heads/", "refs/remotes/origin/", 1));
-        if !block_in_place(|| self.worktree.move_branch(&record.branch, &from, target, tracking.as_deref()))? {
-            return self.update(|record| record.phase = Phase::Live);
-        }
-        self.update(|record| {
-            let reason =
-                format!("Moved {} to its base's new tip {target}, as it had no work of its own.", record.branch);
-            record.log(Action::FollowedBase, Some(from.as_str()), Some(target.as_str()), &reason);
-            record.base.iter_mut().for_each(|base| base.commit = target.clone());
-            record.given.push(target.clone());
-            (record.tip, record.mirrored_tip, record.phase) = (target.clone(), target.clone(), Phase::Live);
-        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod creation;
 mod endpoint;
+mod following;
 mod grant;
 mod pool;
 mod push;

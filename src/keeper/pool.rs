@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 
 use super::shard::Shard;
 use crate::api::{CommitId, ProfileRevision};
-use crate::git::Pace;
+use crate::git::{Footprint, Pace};
 use crate::slot::{self, PRISTINE, Slot, Spare};
 use crate::wire::run::RunDir;
 
@@ -21,6 +21,8 @@ const LULL: Duration = Duration::from_millis(150);
 pub struct Pool {
     pub pristine: RwLock<Option<Spare>>,
     pub spares: Mutex<Vec<Spare>>,
+    /// Of the last pristine worktree. It is remembered when that is dropped, or it would be built again at once.
+    pub footprint: Mutex<Option<Footprint>>,
     checkouts: Semaphore,
     waiting: AtomicUsize,
     last_served: Mutex<Instant>,
@@ -40,7 +42,14 @@ impl Pool {
     pub fn new(mut spares: Vec<Spare>) -> Self {
         let pristine = spares.extract_if(.., |spare| spare.slot.id() == PRISTINE).next();
         let (checkouts, last_served) = (Semaphore::new(CHECKOUTS_AT_ONCE), Instant::now().into());
-        Self { pristine: pristine.into(), spares: spares.into(), checkouts, waiting: 0.into(), last_served }
+        Self {
+            pristine: pristine.into(),
+            spares: spares.into(),
+            footprint: None.into(),
+            checkouts,
+            waiting: 0.into(),
+            last_served,
+        }
     }
 
     pub fn user_waits(&self) -> Waiting<'_> {

@@ -50,7 +50,7 @@ impl Tenancy<'_> {
         let is_ancestor = |remote| block_in_place(|| shard.mirror().is_ancestor(remote, &tip));
         let plan = push::plan(&Situation {
             tip: &tip,
-            base: self.record().base.as_ref().map(|base| &base.commit),
+            tip_is_given: self.record().given.contains(&tip),
             remote,
             remote_is_ancestor: remote.filter(|_| !protected).map(is_ancestor).transpose()?.unwrap_or_default(),
             published: &published,

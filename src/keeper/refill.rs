@@ -11,7 +11,7 @@ use super::shard::{Shard, ShardKey};
 use crate::api::{CommitId, ProfileRevision, WorkspaceRepository};
 use crate::cluster::report::{Standby, StandbyPhase};
 use crate::cluster::{self, Next, is_deleting};
-use crate::git::Pace;
+use crate::git::{Footprint, Pace};
 use crate::slot::{self, PRISTINE, Room, Spare};
 use crate::wire::run::RunDir;
 
@@ -54,7 +54,12 @@ fn wanted(keeper: &Keeper, shard: &Shard, repository: &WorkspaceRepository) -> V
 
 /// Does the most useful thing, and says whether there was one.
 async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>, usize)]) -> slot::Result<bool> {
-    let (pool, room) = (&shard.pool, shard.volume.room()?);
+    let pool = &shard.pool;
+    if let Some(pristine) = pool.pristine.read().await.as_ref().filter(|_| pool.footprint.lock().is_none()) {
+        *pool.footprint.lock() = Some(block_in_place(|| pristine.slot.worktree().footprint(&pristine.commit))?);
+    }
+    let room = shard.volume.room(Footprint::default())?;
+    let another_fits = shard.volume.room(pool.footprint.lock().unwrap_or_default())? == Room::Ample;
     let give_way = || pool.give_way();
     let pace = Pace::Yielding(&give_way);
     let spares = pool.spares.lock().clone();
@@ -78,9 +83,10 @@ async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>,
         Some(_) => {
             let mut pristine = pool.pristine.write().await;
             *pristine = catch_up(shard, pristine.take(), tip, Pace::Full).await?;
+            *pool.footprint.lock() = None;
             return Ok(true);
         }
-        None if room == Room::Ample => {
+        None if another_fits => {
             let pristine = shard.make_spare(Some(PRISTINE), tip, pace).await?;
             pristine.seal()?;
             *pool.pristine.write().await = Some(pristine);
@@ -102,7 +108,7 @@ async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>,
     }
     let lacking =
         wanted.iter().filter(|(profile, target)| count(profile) < *target).min_by_key(|(profile, _)| count(profile));
-    let Some((profile, _)) = lacking.filter(|_| room == Room::Ample) else { return Ok(false) };
+    let Some((profile, _)) = lacking.filter(|_| another_fits) else { return Ok(false) };
     let spare = Spare { profile: profile.clone(), ..shard.make_spare(None, tip, pace).await? };
     spare.seal()?;
     pool.spares.lock().push(spare);

@@ -34,7 +34,10 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
         };
         match tend(&keeper, &shard, &repository, &mut report).await {
             Ok(()) => {}
-            Err(Halt::State(state)) => report.state = state,
+            // What cannot be looked at is retained.
+            Err(Halt::State(state)) => {
+                (report.state, report.unique_work) = (state, is_deleting(&*repository).then_some(true))
+            }
             Err(Halt::Api(error)) => return Err(error),
         }
         if next != Next::Backoff {

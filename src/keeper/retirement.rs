@@ -20,6 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 impl Tenancy<'_> {
     /// Returns when to look again, or `None` once the slot is gone.
     pub async fn wind_up(&mut self, status: &mut WorkspaceStatus) -> Result<Option<Next>, Halt> {
+        self.pass.shard.volume.spend_reserve_if_short().ok();
         let hold = self.check_holder().await?;
         if let Hold::Standing(next) = hold {
             return Ok(Some(self.say_deleting(status, next)));
@@ -79,7 +80,9 @@ impl Tenancy<'_> {
 
     async fn keep_branch(&mut self) -> Result<(), Halt> {
         let (mirror, branch) = (self.pass.shard.mirror(), self.record().branch.clone());
-        let tip = self.salvage_tip().await;
+        // From the worktree, since a full disk may have kept the record from following.
+        let tip = block_in_place(|| self.worktree.facts(&branch)).recorded_tip().unwrap_or(&self.record().tip).clone();
+        mirror.import(&self.worktree, &tip).await?;
         if self.record().owned && self.remote_has(&tip).await {
             let reason = format!("Deleted the branch {branch} at {tip}: the remote has all of its changes.");
             self.update(|record| record.log(Action::BranchDeleted, Some(branch.as_str()), None, &reason)).ok();
@@ -118,9 +121,6 @@ pub async fn evict(pass: &Pass, slot: Slot, record: Record) -> Result<(), Halt> 
     let mut tenancy = Tenancy::new(pass, slot, record);
     if let Hold::Standing(_) = tenancy.check_holder().await? {
         return Err(still_running());
-    }
-    if let Some(tip) = block_in_place(|| tenancy.worktree.facts(&tenancy.record().branch)).recorded_tip() {
-        tenancy.update(|record| record.tip = tip.clone())?;
     }
     tenancy.retire().await
 }

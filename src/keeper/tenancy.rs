@@ -75,8 +75,9 @@ impl<'a> Tenancy<'a> {
         {
             self.update(|record| record.push_due = true)?;
         }
-        // A push that has just failed is tried again in a later pass.
-        if status.held_by.is_none() {
+        // Not one that has just failed, and not while the remote is known to be away: the next run would wait for it.
+        let remote_answers = matches!(self.pass.shard.upstream.latest(&self.pass.repository.spec.url), Some(Ok(_)));
+        if status.held_by.is_none() && remote_answers {
             self.push(&judgement).await?;
         }
         judgement.describe(status);
@@ -88,16 +89,15 @@ impl<'a> Tenancy<'a> {
     /// Finishes whatever step the record says is under way.
     pub async fn resume(&mut self) -> Result<(), Halt> {
         let shard = &self.pass.shard;
+        if let Phase::Following(target) = self.record.phase.clone() {
+            self.resume_following(&target)?;
+        }
         if let Phase::Restoring(rescue) = &self.record.phase {
             block_in_place(|| shard.volume.rescue_worktree(&self.slot, &self.record, rescue))?;
             self.pass.keeper.upkeep.wake(shard.key.clone());
             self.update(|record| record.phase = Phase::Building)?;
         }
-        match self.record.phase.clone() {
-            Phase::Building => self.build().await,
-            Phase::Following(target) => self.complete_following(&target),
-            Phase::Live | Phase::Restoring(_) => Ok(()),
-        }
+        if self.record.phase == Phase::Building { self.build().await } else { Ok(()) }
     }
 
     async fn build(&mut self) -> Result<(), Halt> {

@@ -16,10 +16,12 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
     let retention =
         keeper.world.repositories.get(&key.repository).and_then(|repository| repository.spec.rescue_retention);
     let tidied = async {
+        block_in_place(|| shard.volume.empty_trash()).ok();
         let slimming = slim_rescues(&shard).await;
         let expiry = expire_rescues(&shard, retention.map(crate::api::Period::get)).await;
         // Whatever failed above, this frees space.
         block_in_place(|| shard.volume.empty_trash())?;
+        block_in_place(|| shard.volume.fill_reserve())?;
         if let Ok(_alone) = shard.rescues.try_write() {
             shard.mirror().consolidate().await?;
         }

@@ -167,17 +167,29 @@ impl Tenancy<'_> {
                 Err(error) => return Err(error),
             },
         };
-        let rescue = format!("{}-{}", self.rescue_name(), self.record().spent_repairs.len() + 1);
+        self.start_restoring(branch, tip, &describe(repair), |record| spend(record, Some(repair)))?;
+        self.resume().await.map(|()| None)
+    }
+
+    /// Records that the worktree is to be rescued and built anew, along with `also`. [`Self::resume`] does the rest.
+    pub fn start_restoring(
+        &mut self,
+        branch: BranchName,
+        tip: CommitId,
+        why: &str,
+        also: impl FnOnce(&mut Record),
+    ) -> Result<(), Halt> {
+        let earlier = self.record().audit.iter().filter(|line| line.action == Action::Restored).count();
+        let (old, rescue) = (self.record().branch.clone(), format!("{}-{}", self.rescue_name(), earlier + 1));
         self.update(|record| {
             record.log(Action::Rescued, None, Some(&rescue), &format!("Moved the worktree into the rescue {rescue}."));
-            let reason = format!("Built a fresh worktree on {branch} at {tip}. {}", describe(repair));
+            let reason = format!("Built a fresh worktree on {branch} at {tip}. {why}");
             record.log(Action::Restored, Some(old.as_str()), Some(branch.as_str()), &reason);
             record.base = record.base.take().filter(|_| branch == old);
             (record.branch, record.mirrored_tip, record.tip) = (branch, tip.clone(), tip);
             (record.phase, record.standby) = (Phase::Restoring(rescue), None);
-            spend(record, Some(repair));
-        })?;
-        self.resume().await.map(|()| None)
+            also(record);
+        })
     }
 
     /// Takes the hold on a pinned branch that was never this workspace's, and says where the branch is.
@@ -190,7 +202,7 @@ impl Tenancy<'_> {
     }
 
     /// The recorded branch's last known tip, copied into the mirror; or else the last one that the mirror has.
-    pub async fn salvage_tip(&self) -> CommitId {
+    async fn salvage_tip(&self) -> CommitId {
         let record = self.record();
         match self.pass.shard.mirror().import(&self.worktree, &record.tip).await {
             Ok(()) => record.tip.clone(),

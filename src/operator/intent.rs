@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::Operator;
-use crate::api::{Aspect, Ending, ExecutionWorkspace, IntentStatus, Reason, SandboxIntent, State, names};
+use crate::api::{Aspect, Ending, ExecutionWorkspace, FinishedRun, IntentStatus, Reason, SandboxIntent, State, names};
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
 use crate::provider::{self, Identity, Provider};
 
@@ -67,6 +67,7 @@ impl<'a> Pass<'a> {
         }
         let finished = self.workspace.as_deref().and_then(ExecutionWorkspace::last_run);
         let finished = finished.filter(|finished| finished.run == self.identity.run).cloned();
+        let finished = finished.or_else(|| self.intent.stamped_outcome().filter(|_| self.status.creation.is_none()));
         let mut next = Next::Idle;
         if let Some(finished) = finished {
             // Also how an intent that lost its status learns that it has run.
@@ -94,6 +95,12 @@ impl<'a> Pass<'a> {
     async fn clean_up(&mut self) -> cluster::Result<Next> {
         let cluster = &self.operator.world.cluster;
         if !is_deleting(&*self.intent) {
+            if let Some((ending, result)) = self.status.ending.clone().zip(self.status.result.clone()) {
+                let outcome =
+                    FinishedRun { name: self.intent.name_any(), run: self.identity.run.clone(), ending, result };
+                let stamp = (names::OUTCOME, serde_json::json!(outcome).to_string());
+                self.intent = self.operator.world.intents.stamp(&self.intent, &[stamp]).await?;
+            }
             let released = match self.provider().filter(|_| self.status.sandbox.is_some()) {
                 Some(provider) => provider.release(&self.identity).await,
                 None => Ok(()),

@@ -19,7 +19,7 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
             State::new(Reason::RepositoryNotFound, message)
         }
         // A verdict stands while its keeper restarts, which also spares thousands of writes.
-        Some(state) if needs_keeper(&workspace) => state,
+        Some(state) if needs_keeper(&workspace) || is_deleting(&*workspace) => state,
         _ => return Ok(Next::Idle),
     };
 

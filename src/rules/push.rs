@@ -21,7 +21,8 @@ impl Published {
 #[derive(Debug)]
 pub struct Situation<'a> {
     pub tip: &'a CommitId,
-    pub base: Option<&'a CommitId>,
+    /// The tip came from the remote.
+    pub tip_is_given: bool,
     pub remote: Option<&'a CommitId>,
     pub remote_is_ancestor: bool,
     pub published: &'a Published,
@@ -42,9 +43,7 @@ pub fn plan(seen: &Situation) -> Plan {
         _ if seen.protected => Plan::Leave(Reason::BranchProtected),
         Some(remote) if remote == seen.tip => Plan::Leave(Reason::UpToDate),
         // Also keeps a merged and deleted branch from coming back.
-        None if Some(seen.tip) == seen.base || Some(seen.tip) == ours.confirmed.as_ref() => {
-            Plan::Leave(Reason::NothingToPush)
-        }
+        None if seen.tip_is_given || Some(seen.tip) == ours.confirmed.as_ref() => Plan::Leave(Reason::NothingToPush),
         None => Plan::Push,
         Some(remote) if ours.includes(remote) && !seen.pinned => Plan::Push,
         Some(_) if !seen.pinned && ours.confirmed.is_none() => Plan::Leave(Reason::RemoteBranchNotOwned),

@@ -6,8 +6,9 @@ use crate::api::{SandboxIntent, names};
 
 /// Intents that still want to run, oldest first.
 pub fn waiting<'a>(intents: impl IntoIterator<Item = &'a SandboxIntent>) -> Vec<&'a SandboxIntent> {
-    let wants_to_run =
-        |intent: &&SandboxIntent| intent.ending().is_none() && intent.metadata.deletion_timestamp.is_none();
+    let wants_to_run = |intent: &&SandboxIntent| {
+        intent.ending().is_none() && intent.stamped_outcome().is_none() && intent.metadata.deletion_timestamp.is_none()
+    };
     let mut waiting: Vec<_> = intents.into_iter().filter(wants_to_run).collect();
     waiting.sort_by_key(|intent| (&intent.metadata.creation_timestamp, arrival(intent), &intent.metadata.name));
     waiting

@@ -2,6 +2,7 @@
 
 mod record;
 mod rescue;
+mod room;
 mod spare;
 mod volume;
 
@@ -11,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 pub use record::{Base, Grant, Identity, Phase, Record};
 pub use rescue::{Rescue, Slimming};
+pub use room::Room;
 pub use spare::{PRISTINE, Spare};
-pub use volume::{Room, Volume, remove_tree};
+pub use volume::{Volume, remove_tree};
 
 use crate::git::{self, Mirror, Worktree, present};
 

@@ -15,15 +15,6 @@ pub struct Volume {
     _lock: File,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Room {
-    /// Spares are dropped, and new workspaces are refused.
-    Short,
-    /// No more spares are made.
-    Enough,
-    Ample,
-}
-
 impl Volume {
     pub fn open(root: PathBuf) -> Result<Self> {
         fs::create_dir_all(&root)?;
@@ -49,20 +40,6 @@ impl Volume {
 
     pub fn mirror(&self) -> &Mirror {
         &self.mirror
-    }
-
-    /// The mark is a twentieth of the volume, and at most 1 GiB.
-    pub fn room(&self) -> Result<Room> {
-        let space = rustix::fs::statvfs(&self.root).map_err(io::Error::from)?;
-        let (free, mark) = (space.f_bavail * space.f_frsize, (space.f_blocks * space.f_frsize / 20).min(1 << 30));
-        // A file system that makes inodes as it goes reports none.
-        let few_inodes =
-            |share: u64| space.f_files > 0 && space.f_favail < (space.f_files / 100 * share).min(100_000 * share);
-        Ok(match free {
-            _ if free < mark || few_inodes(1) => Room::Short,
-            _ if free < mark * 6 || few_inodes(6) => Room::Enough,
-            _ => Room::Ample,
-        })
     }
 
     pub fn has_trash(&self) -> bool {

@@ -12,7 +12,7 @@ fn applying_again_changes_nothing() {
     let files =
         ["-f", file.to_str().unwrap(), "-f", "examples/main-job/workspace.yaml", "-f", "examples/main-job/intent.yaml"];
     t.kubectl(&[&["apply"], &files[..]].concat());
-    t.finished("fix-login-1");
+    t.wait(INTENT, "fix-login-1", |intent| !intent.text("/metadata/annotations/coppice.dev~1outcome").is_empty());
     t.wait_for(REPOSITORY, "app", "Synced");
 
     let versions = || {

@@ -7,17 +7,23 @@ use crate::harness::*;
 
 fn leave_work(t: &Site) {
     t.workspace("w", json!({}));
-    t.run("w", &format!("{}; echo unsaved > file", commit("unpushed")));
+    t.run(
+        "w",
+        &format!(
+            "{}; echo unsaved > file; mkdir -p shut/in; touch shut/in/file; chmod 0 shut/in/file shut/in shut",
+            commit("unpushed")
+        ),
+    );
 }
 
 #[track_caller]
 fn assert_work_can_be_exported(t: &Site) {
     t.apply_repository(json!({}));
     t.wait_for(REPOSITORY, "app", "Synced");
-    let rescues = t.rescues();
-    assert_eq!((rescues.len(), &rescues[0]["workspace"]), (1, &json!("w")));
+    let rescues: Vec<_> = t.rescues().into_iter().filter(|rescue| rescue["workspace"] == "w").collect();
+    assert_eq!(rescues.len(), 1);
     assert_eq!(
-        sh(&t.export(&rescues[0], t.dir.path()), "git log -1 --format=%s; cat file README"),
+        sh(&t.export(&rescues[0], t.dir.path()), "git log -1 --format=%s; cat file README shut/in/file"),
         "unpushed\nunsaved\none"
     );
 }
@@ -37,6 +43,7 @@ fn a_claim_grows_where_its_class_allows_and_goes_when_it_has_no_work() {
     let volume = t.get(CLAIM, "coppice-app-0").text("/spec/volumeName").to_owned();
     assert_eq!(t.get(VOLUME, &volume)["spec"]["persistentVolumeReclaimPolicy"], "Retain");
     t.workspace("w", json!({}));
+    t.run("w", "true");
     t.kubectl(&["delete", "ews/w", "wsrepo/app", "wsrepo/fixed"]);
     until("everything is gone", || {
         t.kubectl(&["get", "pods,pvc,statefulsets,leases,networkpolicies,rolebindings", "-o", "name"]).is_empty()
@@ -65,6 +72,12 @@ fn work_outlives_its_namespace() {
     leave_work(&t);
     t.start_run("running", "w", json!({}));
     let volume = t.get(CLAIM, "coppice-app-0").text("/spec/volumeName").to_owned();
+    // A deletion that is still waiting for its sandbox when the keeper goes.
+    t.workspace("slow", json!({}));
+    t.apply_intent("slow", "slow", "trap '' TERM; sleep 600", json!({}));
+    t.wait_for(INTENT, "slow", "Running");
+    t.start_deleting(WORKSPACE, "slow");
+    t.wait_for(WORKSPACE, "slow", "Deleting");
     t.delete(NAMESPACE, &t.name);
 
     t.wait(VOLUME, &volume, |volume| volume["status"]["phase"] == "Released");

@@ -112,5 +112,7 @@ fn a_warm_run_takes_five_writes_and_no_conflict() {
     });
     let summary: Vec<_> =
         writes.iter().map(|entry| (entry.text("/requestURI"), entry["responseStatus"]["code"].as_u64())).collect();
+    t.patch_status(INTENT, "run", Value::Null);
+    assert_eq!(t.wait_for(INTENT, "run", "Running").text("/status/sandbox/id"), warm);
     assert!(summary.len() <= 5 && summary.iter().all(|(_, code)| *code == Some(200)), "{summary:#?}");
 }

@@ -51,6 +51,7 @@ fn everything_in_the_kept_list_comes_back() {
            git update-index --assume-unchanged run.sh; echo hidden >> run.sh
            rm link; echo untracked > "$(printf 'odd\351 name')"; ln -s /nowhere dangling
            echo excluded > excluded; echo excluded >> ../coppice/git/info/exclude
+           echo forced > build/forced; git add -Nf build/forced
            echo output > build/output; echo recent > debug.log"#,
         remote = t.remote.url(),
         lost = commit("only-in-reflog"),
@@ -78,7 +79,7 @@ fn everything_in_the_kept_list_comes_back() {
         ("git cat-file --batch-all-objects --batch | grep -ax dropped", "dropped"),
         ("git show $(cat .git/rebase-merge/autostash):README", "autostashed"),
         ("git show :staged; cat staged excluded; tail -n 1 run.sh", "staged\nunstaged\nexcluded\nhidden"),
-        ("cat .git/lfs/objects/aa/object build/deep/nested/n.log", "large\nin-nested"),
+        ("cat .git/lfs/objects/aa/object build/deep/nested/n.log build/forced", "large\nin-nested\nforced"),
         ("cd sub; git status --porcelain; git show HEAD@{1}:s", "in-submodule"),
         ("cd build/tree; git branch --show-current; git status --porcelain", "side\n?? w"),
     ] {
@@ -182,4 +183,31 @@ fn rescues_go_only_on_request_or_by_retention() {
     assert_eq!(t.rescues().len(), 1);
     t.apply_repository(json!({"rescueRetention": "1s"}));
     until("the rescue has expired", || t.rescues().is_empty());
+}
+
+#[test]
+fn a_volume_of_an_unknown_version_is_refused_and_retained() {
+    let mut t = Fixture::new();
+    t.wait_for(REPOSITORY, "app", "Synced");
+    t.kill();
+    std::fs::write(t.volume().join("version"), "99\n").unwrap();
+    t.start();
+    assert!(t.wait_for(REPOSITORY, "app", "StorageFailed").message().contains("version 99"));
+    t.delete(REPOSITORY, "app");
+    assert!(t.volume().join("mirror/HEAD").exists());
+}
+
+#[test]
+fn a_branch_that_cannot_enter_the_mirror_says_so_and_stays_in_the_rescue() {
+    let t = Fixture::new();
+    t.workspace("w", json!({}));
+    let malformed = r"printf 'tree %s\nparent %s\nauthor A <a@b> 01 +0000\ncommitter A <a@b> 01 +0000\n\nodd\n' $(git rev-parse HEAD: HEAD)";
+    let tip = t
+        .after("w", &format!("git update-ref HEAD $({malformed} | git hash-object -w -t commit --literally --stdin)"))
+        .head()
+        .to_owned();
+    t.delete(WORKSPACE, "w");
+    t.wait_for_event("BranchNotKept");
+    assert_eq!(sh(&t.export_rescue(), "git rev-parse HEAD"), tip);
+    assert_eq!(sh(&t.volume(), "find mirror -name 'tmp_*'"), "");
 }

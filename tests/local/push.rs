@@ -137,4 +137,9 @@ fn a_merged_and_deleted_branch_does_not_come_back() {
     t.run("w", &commit("a"));
     sh(&t.remote.bare, "git branch -f main feat; git branch -qD feat");
     assert_eq!((t.after("w", "true").reason_of("Pushed"), t.remote.tip("feat")), ("NothingToPush", None));
+
+    t.remote.push("theirs", "f");
+    t.workspace("pinned", json!({"existingBranch": "theirs", "push": "AfterRun"}));
+    sh(&t.remote.bare, "git branch -qD theirs");
+    assert_eq!((t.after("pinned", "true").reason_of("Pushed"), t.remote.tip("theirs")), ("NothingToPush", None));
 }

@@ -183,3 +183,38 @@ fn a_second_operator_cannot_use_the_same_storage() {
     let refusal = stderr(t.coppice(&["operator", "--local-storage", t.storage().to_str().unwrap()]));
     assert!(refusal.contains("another operator"), "{refusal}");
 }
+
+#[test]
+fn a_restored_intent_does_not_run_again_in_a_new_workspace_of_the_same_name() {
+    let mut t = Fixture::new();
+    t.workspace("w", json!({}));
+    t.apply_intent("run", "w", "touch ran; exit 5", json!({}));
+    t.wait(INTENT, "run", |intent| !intent.text("/metadata/annotations/coppice.dev~1outcome").is_empty());
+    t.delete(WORKSPACE, "w");
+    let files = t.workspace("w", json!({})).path();
+    t.kill();
+    restore_from_backup(&t, &[INTENT]);
+    t.start();
+    assert_eq!(t.finished("run")["status"]["exitCode"], 5);
+    t.run("w", "true");
+    assert!(!files.join("ran").exists());
+}
+
+#[test]
+fn a_crash_while_following_the_base_is_finished_or_rebuilt() {
+    let mut t = Fixture::new();
+    for (name, left_behind, actions) in [
+        ("locked", "touch ../coppice/git/worktrees/workspace/index.lock", vec!["Created", "FollowedBase"]),
+        ("ruined", "echo garbage > ../coppice/git/worktrees/workspace/index", vec!["Created", "Rescued", "Restored"]),
+    ] {
+        t.workspace(name, json!({}));
+        let target = t.remote.push("main", name);
+        t.drain();
+        let crash = format!(
+            r#"sed -i 's/"phase":"live"/"phase":{{"following":"{target}"}}/' ../record.json; echo half > {name}; {left_behind}"#
+        );
+        let workspace = t.offline(name, &crash);
+        assert_eq!((workspace.reason(), workspace.head(), workspace.actions()), ("Coherent", &*target, actions));
+        assert_eq!(sh(&workspace.path(), &format!("git status --porcelain; cat {name}")), name);
+    }
+}

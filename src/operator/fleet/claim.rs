@@ -1,7 +1,7 @@
 //! A shard's claim. Its volume is set to `Retain` from the start, since a namespace can be deleted at any moment.
 
 use k8s_openapi::api::core::v1::{
-    PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimSpec, VolumeResourceRequirements,
+    PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimSpec, Pod, VolumeResourceRequirements,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::{Patch, PatchParams};
@@ -9,8 +9,8 @@ use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use crate::api::{Reason, Size, State, WorkspaceRepository, names};
-use crate::cluster::pods::{Installation, KEEPER};
-use crate::cluster::{self, Cluster, Key};
+use crate::cluster::pods::{Installation, KEEPER, SANDBOX};
+use crate::cluster::{self, Cluster, Key, is_deleting};
 
 /// On the PersistentVolume: its reclaim policy before Coppice changed it.
 const ORIGINAL_POLICY: &str = "coppice.dev/original-reclaim-policy";
@@ -39,6 +39,12 @@ pub async fn provide(
             cluster.create(&PersistentVolumeClaim { metadata, spec: Some(spec), status: None }).await?
         }
     };
+    if is_deleting(&claim) {
+        let message = format!(
+            "The claim {name} is being deleted, and waits for the Pods that use it. See `kubectl describe pvc {name}`."
+        );
+        return Ok(Some(State::new(Reason::ClaimUnbound, message)));
+    }
     let Some(volume) = volume(cluster, &claim).await? else {
         let message = format!(
             "The claim {name} has no volume yet. If that lasts, see `kubectl describe pvc {name}`, and check \
@@ -85,6 +91,9 @@ pub async fn release(cluster: &Cluster, key: &Key, unique_work: Option<bool>) ->
             set_policy(cluster, &volume, original, Value::Null).await?;
         }
     }
+    // A finished Pod would keep the claim from going for as long as its intent stays.
+    let finished = format!("{},{}={}", cluster::selector(SANDBOX), names::VOLUME, key.name);
+    cluster.delete_all::<Pod>(&key.namespace, &finished).await?;
     cluster.delete(&claim).await.map(|()| true)
 }
 

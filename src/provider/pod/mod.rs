@@ -86,6 +86,10 @@ impl Provider for Pods {
     }
 
     async fn create(&self, request: &Request) -> Result<Sandbox, CreateError> {
+        // A warm Pod has a name of its own, so no conflict would show that this run has one already.
+        if let Some(pod) = self.cached(request.identity) {
+            return Ok(self.describe(&pod).await);
+        }
         if let Some(standby) = self.granted_standby(request) {
             // Never a cold Pod as well: the claim may have landed.
             let claimed = self.claim(&standby, request).await;
