@@ -129,6 +129,14 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
+              sparse:
+                description: Checks out only these directories, in place of the repository's `sparse`.
+                items:
+                  maxLength: 1024
+                  pattern: ^((\.?[^./*?\[\\\x00-\x1f])[^/*?\[\\\x00-\x1f]*(/|$))+$
+                  type: string
+                maxItems: 1024
+                type: array
               task:
                 description: What the work is for. It feeds `branchTemplate`.
                 nullable: true
@@ -158,6 +166,8 @@ spec:
               rule: "(has(self.repository) ? has(oldSelf.repository) && self.repository == oldSelf.repository : !has(oldSelf.repository))"
             - message: task is immutable; create a new object instead
               rule: "(has(self.task) ? has(oldSelf.task) && self.task == oldSelf.task : !has(oldSelf.task))"
+            - message: sparse is immutable; create a new object instead
+              rule: "(has(self.sparse) ? has(oldSelf.sparse) && self.sparse == oldSelf.sparse : !has(oldSelf.sparse))"
             - message: baseRef is immutable; create a new workspace instead
               rule: "has(self.existingBranch) || (has(self.baseRef) ? has(oldSelf.baseRef) && self.baseRef == oldSelf.baseRef : !has(oldSelf.baseRef))"
             - message: branchTemplate is immutable; create a new workspace instead

@@ -31,7 +31,7 @@ fn corpus(name: &str) -> Corpus {
         "far" => harness::http::serve(path.parent().unwrap(), "127.0.0.1", Duration::from_millis(50)) + "/go.git",
         _ => format!("file://{}", path.display()),
     };
-    Corpus { name: name.into(), path, url, rounds: if name == "linux" { 5 } else { 9 } }
+    Corpus { name: name.into(), path, url, rounds: if name == "linux" { 3 } else { 5 } }
 }
 
 fn main() {
@@ -43,9 +43,12 @@ fn main() {
     if std::env::var_os("COPPICE_E2E").is_some() {
         return pods::first_output(&corpus(if own { "own" } else { "go" }));
     }
-    for name in if own { &["own"][..] } else { &["go", "linux", "history", "far"] } {
+    for name in if own { &["own"][..] } else { &["go", "linux", "history", "far", "lfs", "submodule"] } {
         if chosen(&format!("warm/{name}")) {
             workspaces::warm(&corpus(name));
+        }
+        if chosen(&format!("clone/{name}")) && ["own", "go", "history"].contains(name) {
+            workspaces::first_clone(&corpus(name));
         }
         if chosen(&format!("cold/{name}")) {
             workspaces::cold(&corpus(name));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::Corpus;
 use crate::harness::*;
-use crate::rig::{Rig, Samples, flush, print_row, time_git};
+use crate::rig::{Rig, Samples, Watch, flush, print_row, time_git};
 
 const PEER: &str = "`git fetch` + `git worktree add`";
 
@@ -15,18 +15,26 @@ struct Peer(PathBuf);
 impl Peer {
     fn clone_into(dir: &Path, url: &str) -> Self {
         time_git(dir, &["clone", "--quiet", "--no-checkout", url, "peer"]);
+        time_git(&dir.join("peer"), &["config", "filter.lfs.process", "git-lfs filter-process"]);
         Self(dir.join("peer"))
     }
 
     fn add(&self, name: &str) -> (Duration, PathBuf) {
         let path = self.0.with_file_name(name);
         let add = ["worktree", "add", "--quiet", "-b", name, path.to_str().unwrap(), "origin/HEAD"];
-        (time_git(&self.0, &["fetch", "--quiet"]) + time_git(&self.0, &add), path)
+        let mut time = time_git(&self.0, &["fetch", "--quiet"]) + time_git(&self.0, &add);
+        if path.join(".gitmodules").exists() {
+            time += time_git(
+                &path,
+                &["-c", "protocol.file.allow=always", "submodule", "--quiet", "update", "--init", "--recursive"],
+            );
+        }
+        (time, path)
     }
 }
 
 fn assert_same_files(ours: &Path, theirs: &Path) {
-    let modes = r"find . -path ./.git -prune -o -printf '%p %y %m %l\n' | sort | sha1sum";
+    let modes = r"find . -name .git -prune -o -printf '%p %y %m %l\n' | sort | sha1sum";
     assert_eq!(sh(ours, modes), sh(theirs, modes));
     sh(ours, &format!("diff -r --no-dereference -x .git . '{}'", theirs.display()));
 }
@@ -48,7 +56,7 @@ pub fn warm(corpus: &Corpus) {
     let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
     let (mut create, mut add) = (Samples::default(), Samples::default());
     let reference = peer.add("reference").1;
-    for batch in 0..if corpus.name == "go" { 25 } else { 3 } {
+    for batch in 0..if corpus.name == "go" { 25 } else { corpus.rounds.min(3) } {
         rig.wait_for_spares(4);
         if batch < corpus.rounds {
             flush();
@@ -64,6 +72,27 @@ pub fn warm(corpus: &Corpus) {
     if create.0.len() >= 100 {
         print_row(&format!("The same, 99th percentile ({})", corpus.name), create.percentile(99), PEER, add.median());
     }
+}
+
+/// From the repository's creation until it is Ready.
+pub fn first_clone(corpus: &Corpus) {
+    let rig = Rig::start(json!({"url": corpus.url, "warm": 0}));
+    let repositories = Watch::start(&rig.namespace, REPOSITORY);
+    let (mut ours, mut theirs) = (Samples::default(), Samples::default());
+    rig.wait_for_spares(0);
+    for round in 0..3 {
+        let name = format!("r{round}");
+        flush();
+        theirs.0.push(time_git(rig.dir.path(), &["clone", "--quiet", "--mirror", &corpus.url, &name]));
+        flush();
+        let start = Instant::now();
+        rig.namespace.apply(REPOSITORY, &name, json!({"url": corpus.url, "warm": 0}));
+        ours.0.push(repositories.until(|repository, _| repository.name() == name && repository.is("Ready")).0 - start);
+        let (volume, refs) = (rig.volume().join(format!("../../{name}/0")), "git for-each-ref refs/heads refs/tags");
+        assert_eq!(sh(&volume.join("mirror"), refs), sh(&rig.dir.path().join(&name), refs));
+        until("the pristine worktree is there", || volume.join("pool/pristine/spare.json").exists());
+    }
+    print_row(&format!("First clone ({})", corpus.name), ours.median(), "`git clone --mirror`", theirs.median());
 }
 
 pub fn cold(corpus: &Corpus) {
@@ -100,9 +129,9 @@ pub fn cold(corpus: &Corpus) {
         adopt.0.push(time);
     }
 
-    for (name, ours, theirs) in &made {
+    for (name, ours, theirs) in made.iter().take(3) {
         flush();
-        remove.0.push(time_git(&peer.0, &["worktree", "remove", theirs.to_str().unwrap()]));
+        remove.0.push(time_git(&peer.0, &["worktree", "remove", "--force", theirs.to_str().unwrap()]));
         flush();
         let start = Instant::now();
         rig.namespace.start_deleting(WORKSPACE, name);

@@ -78,6 +78,8 @@ fn short_name() -> Rule {
     Rule::new("size(self.metadata.name) <= 63").message("the name must be at most 63 characters")
 }
 
+/// Plain names joined by slashes, none of them `.` or `..`, and no wildcards.
+const SPARSE_DIRECTORY: &str = r"^((\.?[^./*?\[\\\x00-\x1f])[^/*?\[\\\x00-\x1f]*(/|$))+$";
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 
 /// The schema of a Kubernetes type, without the descriptions that would make a CRD too large for `kubectl apply`.

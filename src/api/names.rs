@@ -30,6 +30,9 @@ pub const VOLUME: &str = "coppice.dev/volume";
 pub const BRANCH: &str = "coppice.dev/branch";
 pub const REPORT: &str = "coppice.dev/report";
 
+/// In a keeper's Pod, each of its Secrets is a directory here.
+pub const SECRETS_DIR: &str = "/run/coppice/secrets";
+
 /// A short, stable digest of several strings.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut hash = Sha256::new();

@@ -40,12 +40,14 @@ reasons! {
 
     // Repositories and profiles.
     Ready: Synced, Available;
-    Reconciling: Fetching, FetchFailed, WorkspacesRemain, ClaimUnbound;
-    Stalled: RepositoryEmpty, UnsupportedUrl, ResizeRefused;
+    Reconciling: Fetching, FetchFailed, WorkspacesRemain, ClaimUnbound, SecretNotFound, RemoteTimedOut,
+        FetchInterrupted;
+    Stalled: RepositoryEmpty, UnsupportedUrl, ResizeRefused, SecretInvalid, AuthenticationFailed, TokenRejected,
+        HostKeyUnknown, CertificateUntrusted;
 
     // Creating a workspace.
-    Reconciling: RepositoryNotFound, RepositoryDeleting;
-    Stalled: DiskPressure, BaseRefNotFound, ExistingBranchNotFound, SlotLost;
+    Reconciling: RepositoryNotFound, RepositoryDeleting, LfsFetchFailed, SubmoduleFetchFailed;
+    Stalled: DiskPressure, BaseRefNotFound, ExistingBranchNotFound, SlotLost, CheckoutRefused;
 
     // The branch table.
     Ready: Coherent;

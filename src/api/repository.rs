@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
-use super::{BranchName, Conditions, Period, Size, embedded, immutable, short_name};
+use super::{BranchName, Conditions, OBJECT_NAME, Period, SPARSE_DIRECTORY, Size, embedded, immutable, short_name};
 
 const URL_RULE: &str =
     r"self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')";
@@ -26,8 +26,10 @@ const URL_RULE: &str =
     status = "RepositoryStatus",
     validation = short_name(),
     printcolumn(name = "URL", type_ = "string", json_path = ".spec.url"),
+    printcolumn(name = "Disk %", type_ = "integer", json_path = ".status.diskUsedPercent", priority = "1"),
     printcolumn(name = "Default branch", type_ = "string", json_path = ".status.defaultBranch")
 )]
+#[x_kube(validation = Rule::new("!has(self.proxySecretRef) || self.url.startsWith('http')").message("a proxy needs an https:// or http:// URL"))]
 #[serde(rename_all = "camelCase")]
 pub struct RepositorySpec {
     /// The remote: https, http, ssh or scp-style. `file://` works in local mode only.
@@ -37,6 +39,31 @@ pub struct RepositorySpec {
         validation = Rule::new("!self.matches('^[a-z]+://[^/@]*:[^/]*@')").message("must not contain a password")
     )]
     pub url: String,
+
+    /// A Secret with the keys of a Flux GitRepository's: basic, bearer, SSH, TLS or GitHub App.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<SecretRef>,
+
+    /// A Secret with a proxy's `address`, and its `username` and `password` if it needs them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy_secret_ref: Option<SecretRef>,
+
+    /// How long the remote may stay silent.
+    #[serde(default = "one_minute")]
+    #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
+    pub timeout: Period,
+
+    #[serde(default)]
+    pub lfs: Lfs,
+
+    /// Whether submodules are checked out.
+    #[serde(default)]
+    pub submodules: Submodules,
+
+    /// Checks out only these directories, and the files beside them and above them. A workspace may have its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024), inner(length(max = 1024), pattern(SPARSE_DIRECTORY)))]
+    pub sparse: Vec<String>,
 
     /// Each shard's volume.
     #[serde(default)]
@@ -74,6 +101,27 @@ pub struct RepositorySpec {
     /// Deletes rescues, and the work in them, this long after they were made. By default they stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rescue_retention: Option<Period>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretRef {
+    #[schemars(length(max = 253), pattern(OBJECT_NAME))]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Lfs {
+    /// Patterns, as in `.gitignore`, of the large files to fetch. The others stay pointers. By default, all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(max = 255), pattern(r"^[^,!#\x00-\x20][^,\x00-\x1f]*$")))]
+    pub include: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Submodules {
+    #[default]
+    Recursive,
+    None,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, KubeSchema)]
@@ -146,6 +194,9 @@ pub struct RepositoryStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub default_branch: Option<BranchName>,
+    /// How full the fullest shard's volume is. It is brought up to date in steps of five.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk_used_percent: Option<u8>,
     #[serde(flatten)]
     pub conditions: Conditions,
 }

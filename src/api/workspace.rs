@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
 use super::{
-    BranchName, CommitId, Conditions, Ending, OBJECT_NAME, Period, RunId, immutable, names, short_name, unchanged,
+    BranchName, CommitId, Conditions, Ending, OBJECT_NAME, Period, RunId, SPARSE_DIRECTORY, immutable, names,
+    short_name, unchanged,
 };
 
 const TEMPLATE_RULE: &str = r"self.matches(r'^([^{}]|\{\{ *(name|namespace|slug|task\.id) *\}\})+$')";
@@ -37,6 +38,7 @@ fn immutable_until_pinned(field: &str) -> kube::core::Rule {
 #[x_kube(
     validation = immutable("repository"),
     validation = immutable("task"),
+    validation = immutable("sparse"),
     validation = immutable_until_pinned("baseRef"),
     validation = immutable_until_pinned("branchTemplate"),
     validation = Rule::new(format!("!has(oldSelf.existingBranch) || {}", unchanged("existingBranch")))
@@ -70,6 +72,11 @@ pub struct WorkspaceSpec {
     /// Attaches to exactly this branch, kept by Coppice or on the remote. May be added once to a live workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub existing_branch: Option<BranchName>,
+
+    /// Checks out only these directories, in place of the repository's `sparse`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024), inner(length(max = 1024), pattern(SPARSE_DIRECTORY)))]
+    pub sparse: Vec<String>,
 
     /// Adopts the checked-out branch when the recorded one was renamed, or is its ancestor.
     #[serde(default = "yes")]

@@ -21,6 +21,7 @@ pub struct Report {
     pub generation: Option<i64>,
     pub state: State,
     pub default_branch: Option<BranchName>,
+    pub disk_used_percent: Option<u8>,
     /// The endpoint in local mode. Otherwise it is a port of the keeper's Pod.
     pub socket: Option<PathBuf>,
     /// Set once the repository is being deleted and has no workspaces left.

@@ -14,7 +14,7 @@ use rustix::fs::{
 };
 
 use super::index::{self, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
-use super::{Result, Worktree, oid};
+use super::{Recipe, Result, Worktree, oid};
 use crate::api::CommitId;
 
 /// How urgent a checkout is.
@@ -40,14 +40,25 @@ impl Worktree {
         let entries = index::parse(&bytes, oid(commit)?.object_format())?;
         let blocks =
             entries.iter().filter_map(|entry| entry.stat).map(|stat| u64::from(stat.size).next_multiple_of(4096));
-        Ok(Footprint { bytes: blocks.sum::<u64>() + 2 * bytes.len() as u64, inodes: entries.len() as u64 })
+        Ok(Footprint {
+            bytes: blocks.sum::<u64>() + 2 * bytes.len() as u64,
+            inodes: entries.iter().filter(|entry| !entry.skip_worktree).count() as u64,
+        })
     }
 
     /// `source` is at `commit`. `seen_at` is where sandboxes will see this slot.
-    pub fn copy_from(&self, source: &Worktree, commit: &CommitId, seen_at: &Path, pace: Pace) -> Result<()> {
-        self.lay_out(commit, seen_at)?;
+    pub fn copy_from(
+        &self,
+        source: &Worktree,
+        commit: &CommitId,
+        recipe: &Recipe,
+        seen_at: &Path,
+        pace: Pace,
+    ) -> Result<()> {
+        self.lay_out(commit, recipe, seen_at)?;
         let (commit, mut bytes) = (oid(commit)?, fs::read(source.registration().join("index"))?);
-        let entries = index::parse(&bytes, commit.object_format())?;
+        let mut entries = index::parse(&bytes, commit.object_format())?;
+        entries.retain(|entry| !entry.skip_worktree);
         // Git reads again every file that is as young as the index, at each `git status`.
         let before = Timespec { tv_sec: jiff::Timestamp::now().as_second() - 2, tv_nsec: 0 };
         let copier = Copier { pace, times: Timestamps { last_access: before, last_modification: before } };

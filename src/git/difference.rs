@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use git2::{Oid, Repository};
 
-use super::index::TREE;
+use super::index::{SUBMODULE, TREE};
 use super::{Error, Result};
 
 /// A few nested trees can name more paths than fit in memory.
@@ -15,6 +15,7 @@ pub struct Change {
     pub path: Vec<u8>,
     /// The mode and ID in the newer commit, if it has the file.
     pub now: Option<(u32, Oid)>,
+    is_submodule: bool,
 }
 
 impl Change {
@@ -22,6 +23,17 @@ impl Change {
     pub fn is_attributes(&self) -> bool {
         file_name(&self.path) == b".gitattributes"
     }
+
+    /// Only a fresh checkout by git gets this right: it is about submodules, or is a path that git would refuse.
+    pub fn is_delicate(&self) -> bool {
+        self.is_submodule || self.path == b".gitmodules" || !is_plain(&self.path)
+    }
+}
+
+/// Whether a relative path stays below where it starts, and out of `.git`.
+pub fn is_plain(path: &[u8]) -> bool {
+    path.split(|&byte| byte == b'/')
+        .all(|part| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git"))
 }
 
 pub fn file_name(path: &[u8]) -> &[u8] {
@@ -62,7 +74,8 @@ fn compare(
         let entries = sides.each_ref().map(|side| side.get(name).copied());
         if entries[0] != entries[1] {
             let [before, now] = entries.map(|entry| entry.filter(|(mode, _)| *mode != TREE));
-            changes.extend((before != now).then(|| Change { path: [dir, name].concat(), now }));
+            let is_submodule = entries.iter().flatten().any(|(mode, _)| *mode == SUBMODULE);
+            changes.extend((before != now).then(|| Change { path: [dir, name].concat(), now, is_submodule }));
             let subtrees = entries.map(|entry| entry.filter(|(mode, _)| *mode == TREE).map(|(_, id)| id));
             compare(repository, subtrees, &[dir, name, b"/"].concat(), changes, budget)?;
         }

@@ -23,6 +23,7 @@ impl Worktree {
     ) -> Result<()> {
         let [files, git_dir] =
             [self.files(), self.git_dir()].map(|dir| Some(dir).filter(|dir| !self.is_linked(dir) && dir.is_dir()));
+        let submodules = self.placements().unwrap_or_default();
         let readable: Vec<_> =
             [files.as_deref(), git_dir.as_deref(), Some(self.mirror.path())].into_iter().flatten().collect();
         confined(&readable, &[], || files.iter().chain(&git_dir).try_for_each(|dir| make_readable(dir)))?;
@@ -52,6 +53,14 @@ impl Worktree {
                 Some(Path::new(".git/objects").join(path))
             })?;
             append_tree(&mut tar, git_dir.as_deref(), |path, is_link| place(path).filter(|_| !is_link))?;
+            for submodule in &submodules {
+                let objects = Path::new(".git").join(&submodule.git_dir).join("objects");
+                append_tree(
+                    &mut tar,
+                    Some(&self.mirror.of_submodule(&submodule.url).path().join("objects")),
+                    |path, _| Some(objects.join(path)),
+                )?;
+            }
             tar.into_inner()?.flush()?;
             Ok(())
         })
@@ -99,7 +108,7 @@ fn place(path: &Path) -> Option<PathBuf> {
     let first = match first.to_str() {
         Some("HEAD") if own.is_none() => return None,
         Some("commondir" | "gitdir" | "locked") => return None,
-        _ if path.ends_with("objects/info/alternates") && first == "objects" => return None,
+        _ if path.ends_with("objects/info/alternates") => return None,
         Some(name @ ("config" | "config.worktree" | "hooks")) => format!("{name}.rescued").into(),
         _ => first.to_owned(),
     };

@@ -62,6 +62,22 @@ impl Mirror {
         Ok(mirror)
     }
 
+    /// The mirror of a submodule's remote. It lies within this one, which sandboxes have mounted.
+    pub fn of_submodule(&self, url: &str) -> Self {
+        Self { path: self.path.join(Self::place_of(url)), packing: self.packing.clone() }
+    }
+
+    pub(super) fn place_of(submodule_url: &str) -> PathBuf {
+        Path::new("modules").join(names::digest([submodule_url]))
+    }
+
+    /// The size of the pack that is arriving, if one is.
+    pub fn incoming_bytes(&self) -> Option<u64> {
+        let partial =
+            self.pack_files().ok()?.filter(|file| file.file_name().as_encoded_bytes().starts_with(b"tmp_pack"));
+        partial.filter_map(|file| Some(file.metadata().ok()?.len())).max()
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -88,21 +104,12 @@ impl Mirror {
     }
 
     /// Git writes `objects` last.
-    fn exists(&self) -> bool {
+    pub(super) fn exists(&self) -> bool {
         self.path.join("objects/info").exists()
     }
 
     pub(super) fn repository(&self) -> Result<Repository> {
         Ok(Repository::open_bare(&self.path)?)
-    }
-
-    /// Waits for the remote's first object ID, whose length gives the hash function.
-    pub(super) async fn create(&self, sample: &CommitId) -> Result<()> {
-        if !self.exists() {
-            let format = if sample.is_sha256() { "--object-format=sha256" } else { "--object-format=sha1" };
-            Git::new(&self.path).args(["init", "--quiet", "--bare", "--template=", format]).run().await?;
-        }
-        Ok(())
     }
 
     pub(super) fn set_default_branch(&self, branch: Option<&BranchName>) -> Result<()> {
@@ -155,7 +162,7 @@ impl Mirror {
     }
 
     pub fn has(&self, commit: &CommitId) -> Result<bool> {
-        Ok(self.repository()?.odb()?.exists(oid(commit)?))
+        Ok(self.exists() && self.repository()?.odb()?.exists(oid(commit)?))
     }
 
     pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
@@ -163,11 +170,11 @@ impl Mirror {
     }
 
     /// Whether moving a worktree from one commit to the other leaves the same bytes as a fresh checkout would.
-    pub fn converts_alike(&self, from: &CommitId, to: &CommitId) -> Result<bool> {
+    pub fn can_advance(&self, from: &CommitId, to: &CommitId) -> Result<bool> {
         Ok(from == to
             || !difference::between(&self.repository()?, Some(oid(from)?), oid(to)?)?
                 .iter()
-                .any(difference::Change::is_attributes))
+                .any(|change| change.is_attributes() || change.is_delicate()))
     }
 
     /// Whether the remote has `tip` itself, or has its changes on one of `targets`, as after a squash merge.
@@ -223,7 +230,8 @@ impl Mirror {
         if let Some(pack) = pack {
             self.pack_with(Git::new(&self.path).args(["index-pack", "--stdin", "--strict"]).stdin(pack)).await?;
         }
-        Ok(())
+        let _packing = self.packing.read().await;
+        block_in_place(|| self.import_lfs(worktree))
     }
 
     /// Merges small packs once there are many. A geometric repack ignores reachability, so it drops nothing.

@@ -3,6 +3,7 @@
 //! The git program serves the mirror, and worktrees that no sandbox has touched. Everything else is read with git2,
 //! which runs no hooks or filters, on threads that are confined to one slot.
 
+mod access;
 mod checkout;
 mod confine;
 mod copy;
@@ -11,21 +12,26 @@ mod export;
 mod facts;
 mod ignore;
 mod index;
+mod lfs;
 mod mirror;
 mod program;
 mod remote;
 mod salvage;
+mod submodule;
 mod survey;
 mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use access::{Access, Credentials, HttpAuth};
+pub use checkout::Recipe;
 pub use copy::{Footprint, Pace};
 pub use export::relink_nested;
 pub use mirror::{KEPT_PREFIX, Listing, Mirror};
 pub use remote::{PushOutcome, Remote};
 pub use salvage::Contents;
+pub use submodule::Submodule;
 pub use worktree::Worktree;
 
 use crate::api::CommitId;

@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tokio::task::block_in_place;
+
 use super::mirror::{Listing, Mirror, fetched_ref};
-use super::program::{Git, failure};
-use super::{Error, Result};
+use super::program::Git;
+use super::{Access, Error, Result};
 use crate::api::{BranchName, CommitId};
 
-const LISTING_LIMIT: Duration = Duration::from_secs(60);
+const PUSH_LIMIT: Duration = Duration::from_mins(30);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Remote {
     pub url: String,
     pub mirror: Mirror,
+    pub access: Access,
 }
 
 #[derive(Debug, PartialEq)]
@@ -25,21 +28,31 @@ pub enum PushOutcome {
 }
 
 impl Remote {
-    /// Brings the mirror's branches and tags up to date. When `known` is still right, that is one round trip.
+    /// Brings the mirror's branches and tags up to date. When `known` is still right, that takes one question.
     pub async fn sync(&self, known: &Listing) -> Result<Option<Listing>> {
         let advertised = self.list(&["HEAD", "refs/heads/*", "refs/tags/*"]).await?;
         let default_branch = advertised.head.filter(|head| advertised.refs.contains_key(&head.full_ref()));
         if advertised.refs == known.refs && default_branch == known.default_branch {
             return Ok(None);
         }
-        if let Some(any) = advertised.refs.values().next() {
-            self.mirror.create(any).await?;
+        if self.mirror.exists() {
+            self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).await?;
+        } else {
+            self.clone_first().await?;
         }
-        self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).await?;
-        tokio::task::block_in_place(|| {
+        block_in_place(|| {
             self.mirror.set_default_branch(default_branch.as_ref())?;
             self.mirror.listing().map(Some)
         })
+    }
+
+    /// A clone writes all refs as one file, and takes the remote's hash function.
+    async fn clone_first(&self) -> Result<()> {
+        std::fs::create_dir_all(self.mirror.path())?;
+        self.mirror
+            .pack_with(self.git()?.args(["clone", "--quiet", "--bare", "--template=", "--", &self.url, "."]))
+            .await?;
+        Git::new(self.mirror.path()).args(["config", "--remove-section", "remote.origin"]).run().await.map(drop)
     }
 
     /// Fetches a ref that the mirror does not follow, such as a pull request's.
@@ -54,33 +67,59 @@ impl Remote {
         self.fetch(&[&format!("+{commit}:{}", fetched_ref(commit))]).await
     }
 
+    pub async fn fetch_lfs(&self, commit: &CommitId, include: &[String]) -> Result<()> {
+        self.lfs()?
+            .setting("lfs.fetchInclude", &include.join(","))
+            .args(["fetch", "origin", commit.as_str()])
+            .run()
+            .await
+            .map(drop)
+    }
+
+    /// Comes before the push of `tip`, so that the remote never has a pointer without its object.
+    pub async fn push_lfs(&self, tip: &CommitId) -> Result<()> {
+        self.lfs()?.args(["push", "origin", tip.as_str()]).limit(PUSH_LIMIT).run().await.map(drop)
+    }
+
     /// Moves `branch` to `tip`, provided that it is at `lease`, or absent without one.
     pub async fn push(&self, branch: &BranchName, tip: &CommitId, lease: Option<&CommitId>) -> Result<PushOutcome> {
         let name = branch.full_ref();
         let lease = format!("--force-with-lease={name}:{}", lease.map_or("", CommitId::as_str));
-        let push = Git::new(self.mirror.path()).args(["push", "--porcelain", &lease, "--", &self.url]);
-        let output = push.args([format!("{tip}:{name}")]).limit(Duration::from_mins(30)).output().await?;
-        let stdout = String::from_utf8_lossy(&output.stdout);
-        match stdout.lines().find(|line| line.starts_with('!')) {
-            _ if output.status.success() => Ok(PushOutcome::Accepted),
-            Some(line) if line.ends_with("(stale info)") => Ok(PushOutcome::Moved),
-            Some(line) if line.contains("[remote rejected]") => {
-                let summary = line.rsplit('\t').next().unwrap_or_default();
-                Ok(PushOutcome::Rejected(format!("{summary} {}", failure(&output))))
+        let push = self.git()?.args(["push", "--porcelain", &lease, "--", &self.url, &format!("{tip}:{name}")]);
+        let (stdout, outcome) = push.limit(PUSH_LIMIT).output().await?;
+        match (stdout.lines().find(|line| line.starts_with('!')), outcome) {
+            (_, Ok(())) => Ok(PushOutcome::Accepted),
+            (Some(line), _) if line.ends_with("(stale info)") => Ok(PushOutcome::Moved),
+            (Some(line), Err(complaint)) if line.contains("[remote rejected]") => {
+                Ok(PushOutcome::Rejected(format!("{} {complaint}", line.rsplit('\t').next().unwrap_or_default())))
             }
-            _ => Err(failure(&output)),
+            (_, Err(complaint)) => Err(complaint),
         }
     }
 
+    fn git(&self) -> Result<Git> {
+        Ok(self.access.grant(Git::new(self.mirror.path()), &self.url)?)
+    }
+
+    fn lfs(&self) -> Result<Git> {
+        let git = self.git()?.setting("remote.origin.url", &self.url).setting("lfs.locksVerify", "false");
+        // It installs its hooks wherever this points. No other command looks there.
+        Ok(git.setting("core.hooksPath", "lfs/hooks").setting("lfs.transfer.maxRetries", "2").args(["lfs"]))
+    }
+
     async fn fetch(&self, refspecs: &[&str]) -> Result<()> {
-        let options = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--", &self.url];
-        self.mirror.pack_with(Git::new(self.mirror.path()).args(options).args(refspecs)).await
+        let options =
+            ["fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--", &self.url];
+        self.mirror.pack_with(self.git()?.args(options).args(refspecs)).await
     }
 
     async fn list(&self, patterns: &[&str]) -> Result<Advertisement> {
-        let list = Git::new(self.mirror.path()).args(["ls-remote", "--symref", "--", &self.url]).args(patterns);
+        std::fs::create_dir_all(self.mirror.path())?;
+        let list = self.git()?.args(["ls-remote", "--symref", "--", &self.url]).args(patterns);
         let mut advertised = Advertisement::default();
-        for (value, name) in list.limit(LISTING_LIMIT).run().await?.lines().filter_map(|line| line.split_once('\t')) {
+        for (value, name) in
+            list.limit(self.access.timeout).run().await?.lines().filter_map(|line| line.split_once('\t'))
+        {
             // Git matches a pattern against the end of a name, which also lets in refs/remotes/origin/HEAD.
             let anchored = |pattern: &&str| name.starts_with(pattern.trim_end_matches('*'));
             match value.strip_prefix("ref: ") {

@@ -29,42 +29,55 @@ pub struct Contents {
 impl Worktree {
     /// `given` are commits that came from the remote. `held` are commits that need a home, though no ref names them.
     pub fn contents(&self, given: &[CommitId], held: &[CommitId]) -> Result<Contents> {
-        self.reading(|| {
-            if let Some(why) = self.unregistered()? {
-                return Err(Error::Suspect(why.into()));
-            }
-            let repository = self.open()?;
-            let head = facts::head(&repository)?;
-            let head = head.commit().ok_or_else(|| Error::Suspect("HEAD has no commit".into()))?;
-            let (odb, files, mut tracked) = (repository.odb()?, self.files(), Vec::new());
-            let survey = self.survey_with(&repository, oid(head)?, |intact| {
-                tracked.extend(
-                    (intact.mode != SUBMODULE)
-                        .then(|| Ok::<_, Error>((path_from(&intact.path), Oid::from_bytes(intact.id)?)))
-                        .transpose()?,
-                );
-                Ok(())
-            })?;
-            // A file that a checkout converted is not its blob's size, and could not be rebuilt from the blob alone.
-            let is_verbatim = |(path, blob): &(PathBuf, Oid)| {
-                let sizes = odb.read_header(*blob).ok().zip(files.join(path).symlink_metadata().ok());
-                sizes.is_some_and(|((size, _), file)| size as u64 == file.len())
-            };
-            let (mut ignored, nested) = self.expand_ignored(&survey)?;
-            // No rule ignores a file that was added by force.
-            let staged: BTreeSet<_> = survey.changed.iter().collect();
-            ignored.retain(|path| !staged.contains(path));
-            let unique = nested
-                || !survey.changed.is_empty()
-                || self.has_foreign_files()?
-                || self.has_own_history(&repository, given, held)?;
-            tracked.retain(|file| (unique || !ignored.is_empty()) && is_verbatim(file));
-            Ok(Contents {
-                head: head.clone(),
-                tracked: tracked.into_iter().map(|(path, _)| path).collect(),
-                ignored,
-                unique,
-            })
+        self.reading(|| self.take_stock(given, held))
+    }
+
+    fn take_stock(&self, given: &[CommitId], held: &[CommitId]) -> Result<Contents> {
+        if let Some(why) = self.unregistered()? {
+            return Err(Error::Suspect(why.into()));
+        }
+        let repository = self.open()?;
+        let head = facts::head(&repository)?;
+        let head = head.commit().ok_or_else(|| Error::Suspect("HEAD has no commit".into()))?;
+        let (odb, files, mut tracked) = (repository.odb()?, self.files(), Vec::new());
+        let survey = self.survey_with(&repository, oid(head)?, |intact| {
+            tracked.extend(
+                (intact.mode != SUBMODULE)
+                    .then(|| Ok::<_, Error>((path_from(&intact.path), Oid::from_bytes(intact.id)?)))
+                    .transpose()?,
+            );
+            Ok(())
+        })?;
+        // A file that a checkout converted is not its blob's size, and could not be rebuilt from the blob alone.
+        let is_verbatim = |(path, blob): &(PathBuf, Oid)| {
+            let sizes = odb.read_header(*blob).ok().zip(files.join(path).symlink_metadata().ok());
+            sizes.is_some_and(|((size, _), file)| size as u64 == file.len())
+        };
+        let (mut ignored, nested) = self.expand_ignored(&survey)?;
+        // No rule ignores a file that was added by force.
+        let staged: BTreeSet<_> = survey.changed.iter().collect();
+        ignored.retain(|path| !staged.contains(path));
+        let mut submodule_has_work = false;
+        for submodule in &survey.submodules {
+            let (place, inner) = (
+                submodule.files(),
+                submodule.take_stock(submodule.placement.as_ref().map(|it| it.commit.clone()).as_slice(), &[])?,
+            );
+            ignored.extend(inner.ignored.iter().map(|path| place.strip_prefix(&files).unwrap_or(&place).join(path)));
+            submodule_has_work |= inner.unique;
+        }
+        let unique = nested
+            || submodule_has_work
+            || !survey.changed.is_empty()
+            || survey.large_files.iter().any(|pointer| !pointer.path_in(self.mirror.path()).exists())
+            || self.has_foreign_files(&survey.submodules)?
+            || self.has_own_history(&repository, given, held)?;
+        tracked.retain(|file| (unique || !ignored.is_empty()) && is_verbatim(file));
+        Ok(Contents {
+            head: head.clone(),
+            tracked: tracked.into_iter().map(|(path, _)| path).collect(),
+            ignored,
+            unique,
         })
     }
 
@@ -146,9 +159,9 @@ impl Worktree {
         Ok((ignored, nested))
     }
 
-    /// Whether the git directory has more than plain bookkeeping: hooks, submodules, LFS, a paused operation.
-    fn has_foreign_files(&self) -> Result<bool> {
-        const PLAIN: [&str; 19] = [
+    /// Whether the git directory has more than plain bookkeeping: hooks, new LFS objects, a paused operation.
+    fn has_foreign_files(&self, submodules: &[Self]) -> Result<bool> {
+        const PLAIN: [&str; 20] = [
             "HEAD",
             "ORIG_HEAD",
             "FETCH_HEAD",
@@ -168,13 +181,17 @@ impl Worktree {
             "objects",
             "info",
             "gc.log",
+            "shallow",
         ];
         let git_dir = self.git_dir();
+        let looked_at: Vec<_> = submodules.iter().map(Self::git_dir).collect();
         for entry in bookkeeping(&git_dir) {
             let entry = entry?;
             let path = entry.path().strip_prefix(&git_dir).unwrap_or(entry.path());
             let path = path.strip_prefix(REGISTRATION).unwrap_or(path);
-            if !entry.file_type().is_dir() && !PLAIN.iter().any(|plain| path.starts_with(plain)) {
+            let is_plain = PLAIN.iter().any(|plain| path.starts_with(plain))
+                || looked_at.iter().any(|dir| entry.path().starts_with(dir));
+            if !entry.file_type().is_dir() && !is_plain && !self.is_lfs_plumbing(path) {
                 return Ok(true);
             }
         }

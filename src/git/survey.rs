@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 use super::difference::{self, Change, file_name};
 use super::index::{self, EXECUTABLE, Entry, FILE, SUBMODULE, SYMLINK, Stat};
+use super::lfs::Pointer;
 use super::{Error, Result, Worktree, ignore, path_from, present};
 
 #[derive(Debug, Default)]
@@ -25,12 +26,18 @@ pub(super) struct Survey {
     /// There is a `.gitattributes` or `.gitignore` that the commit does not have.
     pub foreign_rules: bool,
     pub sparse: bool,
+    /// The submodules that the keeper checked out, and that are still in their place.
+    pub submodules: Vec<Worktree>,
+    /// Large files that were edited back to, or staged as, their committed pointer.
+    pub large_files: Vec<Pointer>,
 }
 
 /// A path that is not simply the commit's.
 enum Stray {
     /// A tracked file with other bytes, which may still be this blob once line endings are converted.
     Differs(Oid),
+    /// A directory with something in it, where the commit has a submodule at this commit.
+    Submodule(Oid),
     Changed,
     Missing,
     Untracked {
@@ -79,16 +86,30 @@ impl Worktree {
         let is_rules = |path: &[u8]| matches!(file_name(path), b".gitattributes" | b".gitignore");
         let foreign_rules = strays.iter().any(|(path, stray)| is_rules(path) && !matches!(stray, Stray::Missing));
         let may_convert = !foreign_rules && tracked.iter().any(|entry| entry.path.ends_with(b".gitattributes"));
-        let (mut differing, mut untracked) = (Vec::new(), Vec::new());
+        let (mut differing, mut untracked, mut submodules, mut large_files) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (path, stray) in strays {
             match stray {
+                Stray::Differs(blob)
+                    if let Some(pointer) = Pointer::in_blob(repository, blob)?
+                        && pointer.describes(&walk.root.join(path_from(&path)))? =>
+                {
+                    large_files.push(pointer);
+                }
+                Stray::Submodule(commit) if let Some(submodule) = self.submodule_at(&path_from(&path))? => {
+                    let inner = submodule.open()?;
+                    if inner.refname_to_id("HEAD")? != commit || !submodule.survey(&inner, commit)?.changed.is_empty() {
+                        changed.push(path);
+                    }
+                    submodules.push(submodule);
+                }
                 Stray::Differs(blob) if may_convert => differing.push((path, blob)),
                 Stray::Missing if skipped.binary_search(&path).is_ok() => {}
-                Stray::Differs(_) | Stray::Changed | Stray::Missing => changed.push(path),
+                Stray::Differs(_) | Stray::Submodule(_) | Stray::Changed | Stray::Missing => changed.push(path),
                 Stray::Untracked { is_dir } => untracked.push((path, is_dir)),
             }
         }
-        changed.extend(self.still_differing(format, differing)?);
+        changed.extend(self.still_differing(differing)?);
         let ignored = ignore::sort_untracked(repository, &walk.root, untracked, &tracked, &mut changed)?;
         changed.sort();
         changed.dedup();
@@ -97,6 +118,8 @@ impl Worktree {
             ignored,
             foreign_rules,
             sparse: !skipped.is_empty(),
+            submodules,
+            large_files,
         })
     }
 
@@ -121,16 +144,22 @@ impl Worktree {
         Ok(staged)
     }
 
-    /// Hashes files as `git add` would under the commit's own `.gitattributes`, through the mirror's settings.
-    fn still_differing(&self, format: ObjectFormat, files: Vec<(Vec<u8>, Oid)>) -> Result<Vec<Vec<u8>>> {
+    /// The mirror, whose settings can be trusted, seeing this worktree's `.gitattributes`.
+    pub(super) fn attributes(&self) -> Result<Repository> {
+        let mut repository = self.mirror.repository()?;
+        repository.set_workdir(&self.files(), false)?;
+        repository.set_index(&mut Index::new_ext(repository.object_format())?)?;
+        Ok(repository)
+    }
+
+    /// Hashes files as `git add` would under the commit's own `.gitattributes`.
+    fn still_differing(&self, files: Vec<(Vec<u8>, Oid)>) -> Result<Vec<Vec<u8>>> {
         const LARGEST_TEXT: u64 = 64 << 20;
         let mut differing = Vec::new();
         if files.is_empty() {
             return Ok(differing);
         }
-        let mut converter = self.mirror.repository()?;
-        converter.set_workdir(&self.files(), false)?;
-        converter.set_index(&mut Index::new_ext(format)?)?;
+        let converter = self.attributes()?;
         let odb = converter.odb()?;
         let scratch = odb.add_new_mempack_backend(1000)?;
         for (path, blob) in files {
@@ -154,7 +183,7 @@ struct Staged {
 fn patched<'a>(mut entries: Vec<Entry<'a>>, difference: &'a [Change]) -> Vec<Entry<'a>> {
     if !difference.is_empty() {
         entries.retain(|entry| difference.binary_search_by(|change| change.path[..].cmp(&entry.path)).is_err());
-        entries.extend(difference.iter().filter_map(|Change { path, now }| {
+        entries.extend(difference.iter().filter_map(|Change { path, now, .. }| {
             let (mode, id) = now.as_ref()?;
             Some(Entry {
                 path: path.into(),
@@ -213,7 +242,10 @@ impl Walk {
         // Within one tick of the clock, a second write would leave the same ctime.
         let baseline = tracked.stat.filter(|baseline| baseline.ctime < self.baseline_written);
         let matches = match tracked.mode {
-            SUBMODULE if stat.is_dir() => fs::read_dir(file.path())?.next().is_none(),
+            SUBMODULE if stat.is_dir() => match fs::read_dir(file.path())?.next() {
+                None => true,
+                Some(_) => return Ok(Some(Stray::Submodule(Oid::from_bytes(tracked.id)?))),
+            },
             SYMLINK if stat.is_symlink() => {
                 let target = fs::read_link(file.path())?;
                 Oid::hash_object_ext(ObjectType::Blob, target.as_os_str().as_bytes(), self.format)?.as_bytes()

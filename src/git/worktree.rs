@@ -10,63 +10,112 @@ use std::path::{Path, PathBuf};
 use git2::{Config, Repository};
 
 use super::confine::confined;
-use super::{Error, Listing, Mirror, Result, bookkeeping, present, remove_locks};
-use crate::api::{BranchName, CommitId};
+use super::submodule::Placement;
+use super::{Error, Listing, Mirror, Recipe, Result, bookkeeping, present, remove_locks};
+use crate::api::{BranchName, CommitId, names};
 
-const FILES: &str = "workspace";
-const GIT_DIR: &str = "coppice/git";
+pub(super) const FILES: &str = "workspace";
+pub(super) const GIT_DIR: &str = "coppice/git";
 const MIRROR_LINK: &str = "coppice/mirror";
 /// Within the git directory.
 pub(super) const REGISTRATION: &str = "worktrees/workspace";
 const ALTERNATES: &str = "../../mirror/objects";
 
+/// A slot's worktree, or one of the submodules in it.
 #[derive(Clone, Debug)]
 pub struct Worktree {
     root: PathBuf,
+    /// The shard's, within which those of submodules lie.
+    top_mirror: Mirror,
     pub(super) mirror: Mirror,
+    pub(super) placement: Option<Placement>,
 }
 
 impl Worktree {
     pub fn new(root: PathBuf, mirror: Mirror) -> Self {
-        Self { root, mirror }
+        Self { root, top_mirror: mirror.clone(), mirror, placement: None }
+    }
+
+    pub(super) fn placed(&self, placement: Placement) -> Self {
+        Self { mirror: self.top_mirror.of_submodule(&placement.url), placement: Some(placement), ..self.clone() }
+    }
+
+    pub fn mirror(&self) -> &Mirror {
+        &self.mirror
     }
 
     pub fn files(&self) -> PathBuf {
-        self.root.join(FILES)
+        let top = self.root.join(FILES);
+        self.placement.as_ref().map_or(top.clone(), |placement| top.join(&placement.path))
     }
 
     pub(super) fn git_dir(&self) -> PathBuf {
-        self.root.join(GIT_DIR)
+        if self.placement.is_some() { self.registration() } else { self.root.join(GIT_DIR) }
     }
 
+    /// Where HEAD and the index are.
     pub(super) fn registration(&self) -> PathBuf {
-        self.git_dir().join(REGISTRATION)
+        let top = self.root.join(GIT_DIR).join(REGISTRATION);
+        self.placement.as_ref().map_or(top.clone(), |placement| top.join(&placement.git_dir))
     }
 
-    /// The commit that was checked out and the index that this left, where no sandbox can reach it.
-    pub(super) fn baseline(&self) -> PathBuf {
+    /// What the keeper knows of the checkout, where no sandbox can reach it.
+    pub(super) fn baselines(&self) -> PathBuf {
         self.root.join("baseline")
     }
 
+    /// The commit that was checked out, and the index that this left.
+    pub(super) fn baseline(&self) -> PathBuf {
+        self.baselines().join(
+            self.placement
+                .as_ref()
+                .map_or("top".into(), |placement| names::digest([placement.path.as_os_str().as_encoded_bytes()])),
+        )
+    }
+
+    fn alternates(&self) -> PathBuf {
+        self.placement.as_ref().map_or(ALTERNATES.into(), Placement::alternates)
+    }
+
     /// Lays out an empty worktree with HEAD detached at `commit`. `seen_at` is where sandboxes see the slot.
-    pub(super) fn lay_out(&self, commit: &CommitId, seen_at: &Path) -> Result<()> {
+    pub(super) fn lay_out(&self, commit: &CommitId, recipe: &Recipe, seen_at: &Path) -> Result<()> {
         let (git_dir, registration) = (self.git_dir(), self.registration());
-        for dir in [&self.files(), &registration, &git_dir.join("objects/info"), &git_dir.join("refs/heads")] {
+        for dir in [
+            &self.files(),
+            &self.baselines(),
+            &registration,
+            &git_dir.join("refs/remotes/origin"),
+            &git_dir.join("hooks"),
+            &git_dir.join("info"),
+        ] {
             fs::create_dir_all(dir)?;
         }
-        for dir in ["objects/pack", "refs/tags", "refs/remotes/origin", "hooks", "info"] {
-            fs::create_dir_all(git_dir.join(dir))?;
+        let mut config = format_config(commit.is_sha256(), true)
+            + &identity_config(&quoted(&seen_at.join(MIRROR_LINK).to_string_lossy()));
+        if let Some(patterns) = recipe.sparse_patterns() {
+            fs::create_dir(registration.join("info"))?;
+            fs::write(registration.join("info/sparse-checkout"), patterns)?;
+            config += "[core]\n\tsparseCheckout = true\n\tsparseCheckoutCone = true\n";
         }
+        self.lay_out_repository(&config)?;
         symlink("../../../mirror", self.root.join(MIRROR_LINK))?;
-        fs::write(git_dir.join("objects/info/alternates"), format!("{ALTERNATES}\n"))?;
         fs::write(git_dir.join("HEAD"), "ref: refs/heads/coppice-unused\n")?;
-        fs::write(git_dir.join("config"), config(commit, seen_at))?;
         fs::write(registration.join("HEAD"), format!("{commit}\n"))?;
         fs::write(registration.join("commondir"), "../..\n")?;
         fs::write(registration.join("gitdir"), format!("{}\n", seen_at.join(FILES).join(".git").display()))?;
         fs::write(registration.join("locked"), "in use by Coppice\n")?;
         fs::write(self.files().join(".git"), format!("gitdir: ../{GIT_DIR}/{REGISTRATION}\n"))?;
         Ok(())
+    }
+
+    pub(super) fn lay_out_repository(&self, config: &str) -> Result<()> {
+        let git_dir = self.git_dir();
+        fs::create_dir_all(git_dir.join("objects/info"))?;
+        fs::create_dir_all(git_dir.join("refs/heads"))?;
+        fs::write(git_dir.join("objects/info/alternates"), format!("{}\n", self.alternates().display()))?;
+        // Without it, git would look for the parents that a shallow remote never sent.
+        present(fs::copy(self.mirror.path().join("shallow"), git_dir.join("shallow")))?;
+        Ok(fs::write(git_dir.join("config"), config)?)
     }
 
     /// Puts a new worktree on `branch`, with the refs that a clone would have.
@@ -127,15 +176,15 @@ impl Worktree {
 
     pub(super) fn reading<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         self.refuse_linked_roots()?;
-        confined(&[&self.files(), &self.git_dir(), &self.baseline(), self.mirror.path()], &[], work)
+        confined(&[&self.files(), &self.git_dir(), &self.baselines(), self.mirror.path()], &[], work)
     }
 
     pub(super) fn writing<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         self.refuse_linked_roots()?;
-        confined(&[&self.baseline(), self.mirror.path()], &[&self.files(), &self.git_dir()], work)
+        confined(&[&self.baselines(), self.mirror.path()], &[&self.files(), &self.git_dir()], work)
     }
 
-    fn refuse_linked_roots(&self) -> Result<()> {
+    pub(super) fn refuse_linked_roots(&self) -> Result<()> {
         match [self.files(), self.git_dir()].iter().find(|dir| self.is_linked(dir)) {
             Some(dir) => Err(Error::Suspect(format!("{} is behind a symbolic link", dir.display()))),
             None => Ok(()),
@@ -149,6 +198,11 @@ impl Worktree {
 
     /// Says how the worktree and its repository have come apart, if they have.
     pub(super) fn unregistered(&self) -> Result<Option<&'static str>> {
+        if let Some(placement) = &self.placement {
+            let linked =
+                small_file(&self.files().join(".git"))? == Some(format!("gitdir: {}", placement.link().display()));
+            return Ok((!linked).then_some("A submodule's .git is gone, replaced or points elsewhere"));
+        }
         let names = |file: PathBuf, expected: &str| -> Result<bool> {
             // A Pod sees the slot at the root, and `git worktree repair` writes absolute paths.
             let allowed = [Path::new("..").join(expected), Path::new("/").join(expected), self.root.join(expected)];
@@ -191,7 +245,7 @@ impl Worktree {
                 return Err(Error::Suspect(format!("{} in the git directory is not a plain file", path.display())));
             }
         }
-        if small_file(&git_dir.join("objects/info/alternates"))?.as_deref() != Some(ALTERNATES) {
+        if small_file(&git_dir.join("objects/info/alternates"))?.map(PathBuf::from) != Some(self.alternates()) {
             return Err(Error::Suspect("objects/info/alternates was changed".into()));
         }
         Ok(())
@@ -215,21 +269,25 @@ pub(super) fn format_config(sample_is_sha256: bool, bare: bool) -> String {
     format!("[core]\n\trepositoryformatversion = {version}\n\tbare = {bare}\n\tlogAllRefUpdates = true\n{extensions}")
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
 }
 
-fn config(commit: &CommitId, seen_at: &Path) -> String {
-    let mirror = quoted(&seen_at.join(MIRROR_LINK).to_string_lossy());
-    format_config(commit.is_sha256(), true)
-        + &format!(
-            r#"[remote "origin"]
-	url = {mirror}
+/// Who commits, and where `origin` is.
+pub(super) fn identity_config(quoted_mirror: &str) -> String {
+    format!(
+        r#"[remote "origin"]
+	url = {quoted_mirror}
 	pushurl = /dev/null/Coppice-does-the-pushing/set-spec.push-on-the-workspace
 	fetch = +refs/heads/*:refs/remotes/origin/*
 [user]
 	name = Coppice agent
 	email = agent@coppice.invalid
+[filter "lfs"]
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
+	process = git-lfs filter-process
+	required = true
 "#
-        )
+    )
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use kube::ResourceExt;
 use tokio::task::block_in_place;
 
-use super::shard::Tenant;
+use super::diagnosis::fetch_failed;
+use super::shard::{Shard, Tenant};
 use super::workspace::Pass;
 use super::{Halt, upstream};
 use crate::api::{Action, BranchName, CommitId, Reason, State};
@@ -15,7 +16,7 @@ use crate::git::{Footprint, KEPT_PREFIX, Listing};
 use crate::rules::attach::{self, Tip};
 use crate::rules::branch::Availability;
 use crate::rules::{refusal, template};
-use crate::slot::{self, Base, Record, Room, Slot};
+use crate::slot::{Base, Record, Room, Slot};
 
 /// How long a pass waits for the remote before it says `Fetching` and lets others have a turn.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -32,7 +33,7 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
     let branch = template::first_branch(&pass.workspace)
         .map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))?;
     require_free(&branch, pass.shard.holds(&pass.keeper.world).availability(&branch, name))?;
-    require_room(pass)?;
+    require_room(&pass.shard).inspect_err(|_| pass.keeper.repositories.wake(pass.shard.key.repository.clone()))?;
     let listing = fresh_listing(pass).await?;
     let _waiting = pass.shard.pool.user_waits();
 
@@ -69,26 +70,34 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
 }
 
 /// All of this happens in the pool, so a crash before the last rename leaves nothing that needs keeping.
-async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> slot::Result<Slot> {
-    let shard = &pass.shard;
+async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> Result<Slot, Halt> {
+    let (shard, recipe) = (&pass.shard, pass.recipe());
     let profile =
         pass.workspace.spec.profile.as_ref().and_then(|name| pass.keeper.world.profiles.get(&pass.key.beside(name)));
+    let has_large_files =
+        shard.fetch_large_files(shard.mirror(), &pass.repository.spec.url, &record.tip, &recipe).await?;
     let claiming = shard.claiming.read().await;
     let standby = profile
-        .map(|profile| block_in_place(|| shard.take_standby(&record.tip, &profile.revision())))
+        .map(|profile| block_in_place(|| shard.take_standby(&record.tip, &recipe, &profile.revision())))
         .transpose()?
         .flatten();
     let _claiming = standby.is_some().then_some(claiming);
     let spare = match standby {
         Some(standby) => standby,
-        None => shard.obtain(&record.tip).await?,
+        None => shard.obtain(&record.tip, &recipe).await?,
     };
     record.standby.clone_from(&spare.profile);
     let slot = block_in_place(|| {
         let worktree = spare.slot.worktree();
         worktree.attach(&record.branch, &spare.commit, record.upstream().as_deref(), listing)?;
         if spare.commit != record.tip {
-            worktree.move_branch(&record.branch, &spare.commit, &record.tip, None)?;
+            worktree.move_branch(
+                &record.branch,
+                &spare.commit,
+                &record.tip,
+                None,
+                has_large_files.then_some(&recipe.lfs_include),
+            )?;
         }
         shard.volume.promote(&spare.slot, record)
     });
@@ -100,11 +109,10 @@ async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> slot:
     Ok(slot)
 }
 
-fn require_room(pass: &Pass) -> Result<(), Halt> {
-    if pass.shard.volume.room(Footprint::default())? == Room::Short {
-        pass.keeper.refill.wake(pass.shard.key.clone());
+pub fn require_room(shard: &Shard) -> Result<(), Halt> {
+    if shard.volume.room(Footprint::default())? == Room::Short {
         let message = "The keeper's volume is nearly full. Delete workspaces or rescues, or raise the WorkspaceRepository's \
-                       spec.storage.size; this workspace then follows by itself.";
+                       spec.storage.size; new workspaces then follow by themselves.";
         return Err(State::new(Reason::DiskPressure, message).into());
     }
     Ok(())
@@ -179,19 +187,19 @@ async fn resolve_base(pass: &Pass, listing: &Listing) -> Result<Base, Halt> {
         }
     };
 
-    let remote = pass.shard.upstream.remote(&pass.repository.spec.url);
     let commit = if let Some(name) = &listed {
         block_in_place(|| mirror.resolve(listing.refs[name].as_str()))?
     } else if let Some(kept) = wanted.strip_prefix(KEPT_PREFIX) {
         kept.parse().ok().map_or(Ok(None), |kept| block_in_place(|| mirror.kept(&kept)))?
     } else if wanted.starts_with("refs/") {
-        remote.fetch_ref(wanted).await.map_err(|error| upstream::fetch_failed(&error))?
+        let remote = pass.shard.upstream.remote().await?;
+        remote.fetch_ref(wanted).await.map_err(|error| fetch_failed(&error, &remote))?
     } else {
         if let Ok(commit) = CommitId::try_from(wanted.to_owned())
             && block_in_place(|| mirror.resolve(wanted))?.is_none()
         {
             // A remote that lacks the commit answers with an error.
-            remote.fetch_commit(&commit).await.ok();
+            pass.shard.upstream.remote().await?.fetch_commit(&commit).await.ok();
         }
         block_in_place(|| mirror.resolve(wanted))?
     };

@@ -9,7 +9,7 @@ use crate::git::Footprint;
 use crate::slot::{Phase, Record, Room};
 
 impl Tenancy<'_> {
-    pub fn follow_base(&mut self) -> Result<(), Halt> {
+    pub async fn follow_base(&mut self) -> Result<(), Halt> {
         let (record, listing) = (self.record(), self.pass.shard.upstream.listing());
         let base = record.base.as_ref().filter(|base| !record.pinned && base.commit == record.tip);
         let target =
@@ -23,14 +23,22 @@ impl Tenancy<'_> {
         if !may_move.unwrap_or(false) {
             return Ok(());
         }
+        // Without its large files the new tip is no better than the old.
+        let Ok(has_large_files) = self.fetch_large_files(target).await else { return Ok(()) };
         self.update(|record| record.phase = Phase::Following(target.clone()))?;
-        self.complete_following(target)
+        self.complete_following(target, has_large_files)
+    }
+
+    async fn fetch_large_files(&self, commit: &CommitId) -> Result<bool, Halt> {
+        let shard = &self.pass.shard;
+        shard.fetch_large_files(shard.mirror(), &self.pass.repository.spec.url, commit, &self.pass.recipe()).await
     }
 
     /// After a crash. A worktree that cannot be moved on is rebuilt, which is safe because it had no work.
-    pub fn resume_following(&mut self, target: &CommitId) -> Result<(), Halt> {
+    pub async fn resume_following(&mut self, target: &CommitId) -> Result<(), Halt> {
         block_in_place(|| self.worktree.clear_locks()).ok();
-        let Err(error) = self.complete_following(target) else { return Ok(()) };
+        let has_large_files = self.fetch_large_files(target).await?;
+        let Err(error) = self.complete_following(target, has_large_files) else { return Ok(()) };
         if self.pass.shard.volume.room(Footprint::default())? == Room::Short {
             return Err(error);
         }
@@ -40,11 +48,19 @@ impl Tenancy<'_> {
         })
     }
 
-    fn complete_following(&mut self, target: &CommitId) -> Result<(), Halt> {
+    fn complete_following(&mut self, target: &CommitId, has_large_files: bool) -> Result<(), Halt> {
         let record = self.record();
         let (from, base) = (record.tip.clone(), record.base.as_ref().and_then(|base| base.branch.as_ref()));
         let tracking = base.map(|base| base.replacen("refs/heads/", "refs/remotes/origin/", 1));
-        if !block_in_place(|| self.worktree.move_branch(&record.branch, &from, target, tracking.as_deref()))? {
+        if !block_in_place(|| {
+            self.worktree.move_branch(
+                &record.branch,
+                &from,
+                target,
+                tracking.as_deref(),
+                has_large_files.then_some(&self.pass.repository.spec.lfs.include),
+            )
+        })? {
             return self.update(|record| record.phase = Phase::Live);
         }
         self.update(|record| {

@@ -118,7 +118,7 @@ impl Tenancy<'_> {
             self.pass.shard.upstream.fresh(&spec.url, upstream::ago(spec.max_staleness.get()), REFRESH_PATIENCE).await;
         let _waiting = self.pass.shard.pool.user_waits();
         if refreshed.is_ok() && judgement.state.is_ready() {
-            self.follow_base()?;
+            self.follow_base().await?;
         }
         // The wait for the remote has aged the verdict.
         *judgement = self.judge().await?;

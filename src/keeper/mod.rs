@@ -1,8 +1,12 @@
 //! The keeper: it owns volumes, judges workspaces and grants runs. It cannot create sandboxes.
 
+mod contents;
 mod creation;
+mod credentials;
+mod diagnosis;
 mod endpoint;
 mod following;
+mod github;
 mod grant;
 mod pool;
 mod push;
@@ -21,6 +25,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use credentials::Keyring;
 use parking_lot::Mutex;
 use shard::{Shard, ShardKey};
 use tokio::task::block_in_place;
@@ -68,6 +73,11 @@ impl From<slot::Error> for Halt {
 
 impl From<git::Error> for Halt {
     fn from(error: git::Error) -> Self {
+        if matches!(&error, git::Error::Program(said) if said.contains("invalid path")) {
+            let message =
+                format!("The commit has a path outside the worktree or inside .git: {error}. Use another base.");
+            return State::new(Reason::CheckoutRefused, message).into();
+        }
         slot::Error::from(error).into()
     }
 }
@@ -189,7 +199,14 @@ impl Keeper {
             keeper.repositories.wake(repository.clone());
             keeper.wake_workspaces(&repository, |workspace| !is_ready(workspace));
         };
-        let shard = Arc::new(block_in_place(|| Shard::open(key.clone(), root, self.socket().is_some(), on_news))?);
+        let mounted = matches!(self.scope, Scope::Pod { .. });
+        let keyring = Keyring {
+            world: self.world.clone(),
+            repository: key.repository.clone(),
+            mounted,
+            tokens: Default::default(),
+        };
+        let shard = Arc::new(block_in_place(|| Shard::open(key.clone(), root, keyring, on_news))?);
         shards.insert(key.clone(), shard.clone());
         self.upkeep.wake(key.clone());
         Ok(shard)

@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use tokio::sync::{RwLock, Semaphore};
 use tokio::task::block_in_place;
 
+use super::Halt;
 use super::shard::Shard;
 use crate::api::{CommitId, ProfileRevision};
-use crate::git::{Footprint, Pace};
+use crate::git::{Footprint, Pace, Recipe, Worktree};
 use crate::slot::{self, PRISTINE, Slot, Spare};
 use crate::wire::run::RunDir;
 
@@ -74,15 +75,24 @@ impl Pool {
 
 impl Shard {
     /// An unsealed spare whose warm sandbox is ready. It may be at another commit, from which it can be moved.
-    pub fn take_standby(&self, commit: &CommitId, profile: &ProfileRevision) -> slot::Result<Option<Spare>> {
-        let is_ready =
-            |spare: &Spare| spare.profile.as_ref() == Some(profile) && RunDir::of(spare.slot.dir()).has_standby();
-        self.take_movable(commit, is_ready).map(|spare| spare.unseal().map(|()| spare)).transpose()
+    pub fn take_standby(
+        &self,
+        commit: &CommitId,
+        recipe: &Recipe,
+        profile: &ProfileRevision,
+    ) -> slot::Result<Option<Spare>> {
+        let is_ready = |spare: &Spare| {
+            spare.profile.as_ref() == Some(profile)
+                && spare.can_reach(commit)
+                && RunDir::of(spare.slot.dir()).has_standby()
+        };
+        self.take_movable(commit, recipe, is_ready).map(|spare| spare.unseal().map(|()| spare)).transpose()
     }
 
-    fn take_movable(&self, commit: &CommitId, fits: impl Fn(&Spare) -> bool) -> Option<Spare> {
-        let spare = self.pool.take(|spare| fits(spare).then_some(spare.commit != *commit))?;
-        if self.mirror().converts_alike(&spare.commit, commit).unwrap_or(false) {
+    fn take_movable(&self, commit: &CommitId, recipe: &Recipe, fits: impl Fn(&Spare) -> bool) -> Option<Spare> {
+        let spare =
+            self.pool.take(|spare| (spare.recipe == *recipe && fits(spare)).then_some(spare.commit != *commit))?;
+        if self.mirror().can_advance(&spare.commit, commit).unwrap_or(false) {
             return Some(spare);
         }
         self.pool.spares.lock().push(spare);
@@ -90,51 +100,78 @@ impl Shard {
     }
 
     /// An unsealed spare at `commit`.
-    pub async fn obtain(&self, commit: &CommitId) -> slot::Result<Spare> {
-        if let Some(spare) = block_in_place(|| self.take_movable(commit, |spare| spare.profile.is_none())) {
+    pub async fn obtain(&self, commit: &CommitId, recipe: &Recipe) -> Result<Spare, Halt> {
+        if let Some(spare) = block_in_place(|| self.take_movable(commit, recipe, |spare| spare.profile.is_none())) {
             return self.advance(spare, commit, Pace::Full).await;
         }
         let _turn = self.pool.checkouts.acquire().await;
-        self.make_spare(None, commit, Pace::Full).await
+        self.make_spare(None, commit, recipe, Pace::Full).await
     }
 
-    pub async fn make_spare(&self, id: Option<&str>, commit: &CommitId, pace: Pace<'_>) -> slot::Result<Spare> {
+    pub async fn make_spare(
+        &self,
+        id: Option<&str>,
+        commit: &CommitId,
+        recipe: &Recipe,
+        pace: Pace<'_>,
+    ) -> Result<Spare, Halt> {
         let slot = self.volume.place_in_pool(id);
-        let filled = self.fill(&slot, commit, pace).await;
-        self.or_discard(Spare { slot, commit: commit.clone(), profile: None }, filled)
+        let filled = self.fill(&slot, commit, recipe, pace).await;
+        self.or_discard(Spare { slot, commit: commit.clone(), recipe: recipe.clone(), profile: None }, filled)
     }
 
     /// Moves a spare that no sandbox has had, and leaves it unsealed.
-    pub async fn advance(&self, spare: Spare, commit: &CommitId, pace: Pace<'_>) -> slot::Result<Spare> {
+    pub async fn advance(&self, spare: Spare, commit: &CommitId, pace: Pace<'_>) -> Result<Spare, Halt> {
         let moved = async {
             spare.unseal()?;
-            Ok(spare.slot.worktree().advance(&spare.commit, commit, pace).await?)
+            self.move_untouched(&spare.slot.worktree(), &spare.commit, commit, &spare.recipe, pace).await
         };
         let moved = moved.await;
         self.or_discard(Spare { commit: commit.clone(), ..spare }, moved)
     }
 
+    async fn move_untouched(
+        &self,
+        worktree: &Worktree,
+        from: &CommitId,
+        to: &CommitId,
+        recipe: &Recipe,
+        pace: Pace<'_>,
+    ) -> Result<(), Halt> {
+        if from != to {
+            worktree.advance(from, to, pace).await?;
+            self.add_large_files(worktree, &self.upstream.url(), to, recipe).await?;
+        }
+        Ok(())
+    }
+
     /// Checks `commit` out into a slot that has no worktree.
-    pub async fn fill(&self, slot: &Slot, commit: &CommitId, pace: Pace<'_>) -> slot::Result<()> {
+    pub async fn fill(&self, slot: &Slot, commit: &CommitId, recipe: &Recipe, pace: Pace<'_>) -> Result<(), Halt> {
         let (worktree, promoted) = (slot.worktree(), self.volume.promoted(slot));
         let seen_at = self.seen_at(&promoted);
         // A pristine tree that is being moved is nearly ready. One that is being built is not locked.
         let pristine = self.pool.pristine.read().await;
         let copied = block_in_place(|| match &*pristine {
-            Some(source) if self.mirror().converts_alike(&source.commit, commit)? => worktree
-                .copy_from(&source.slot.worktree(), &source.commit, seen_at, pace)
+            Some(source) if source.recipe == *recipe && self.mirror().can_advance(&source.commit, commit)? => worktree
+                .copy_from(&source.slot.worktree(), &source.commit, recipe, seen_at, pace)
                 .map(|()| Some(source.commit.clone())),
             _ => Ok(None),
         })?;
         drop(pristine);
-        match copied {
-            Some(copied) => worktree.advance(&copied, commit, pace).await?,
-            None => worktree.check_out(commit, seen_at, pace).await?,
+        if let Some(copied) = copied {
+            self.move_untouched(&worktree, &copied, commit, recipe, pace).await?;
+        } else {
+            worktree.check_out(commit, recipe, seen_at, pace).await?;
+            self.add_large_files(&worktree, &self.upstream.url(), commit, recipe).await?;
+        }
+        // A copy leaves them out.
+        if slot.id() != PRISTINE {
+            self.add_submodules(&worktree, commit, recipe, seen_at, pace).await?;
         }
         Ok(RunDir::of(slot.dir()).prepare()?)
     }
 
-    fn or_discard(&self, spare: Spare, outcome: slot::Result<()>) -> slot::Result<Spare> {
+    fn or_discard(&self, spare: Spare, outcome: Result<(), Halt>) -> Result<Spare, Halt> {
         if outcome.is_err() {
             self.volume.discard(spare.slot.dir()).ok();
         }

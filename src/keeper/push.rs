@@ -61,10 +61,14 @@ impl Tenancy<'_> {
             return Ok(self.explain(reason));
         }
 
+        let upstream = shard.upstream.remote().await?;
+        if block_in_place(|| shard.mirror().uses_lfs(&tip))? {
+            upstream.push_lfs(&tip).await.map_err(|error| failed(&error))?;
+        }
         let mut intend =
             |sending| self.update(|record| record.published.entry(branch.clone()).or_default().sending = sending);
         intend(Some(tip.clone()))?;
-        let outcome = shard.upstream.remote(url).push(&branch, &tip, remote).await.map_err(|error| failed(&error))?;
+        let outcome = upstream.push(&branch, &tip, remote).await.map_err(|error| failed(&error))?;
         shard.upstream.ask(url, Instant::now());
         match outcome {
             PushOutcome::Accepted => self.confirm(&tip).map(|_| self.explain(Reason::UpToDate)),

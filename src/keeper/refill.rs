@@ -6,13 +6,13 @@ use std::time::Duration;
 use kube::ResourceExt;
 use tokio::task::block_in_place;
 
-use super::Keeper;
 use super::shard::{Shard, ShardKey};
+use super::{Halt, Keeper};
 use crate::api::{CommitId, ProfileRevision, WorkspaceRepository};
 use crate::cluster::report::{Standby, StandbyPhase};
 use crate::cluster::{self, Next, is_deleting};
-use crate::git::{Footprint, Pace};
-use crate::slot::{self, PRISTINE, Room, Spare};
+use crate::git::{Footprint, Pace, Recipe};
+use crate::slot::{PRISTINE, Room, Spare};
 use crate::wire::run::RunDir;
 
 pub async fn refill(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
@@ -21,7 +21,7 @@ pub async fn refill(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next>
     let (Some(shard), Some(repository)) = (shard, repository) else { return Ok(Next::Idle) };
     let Some(tip) = shard.upstream.listing().default_tip().cloned() else { return Ok(Next::Idle) };
 
-    let stepped = step(&shard, &tip, &wanted(&keeper, &shard, &repository)).await;
+    let stepped = step(&shard, &tip, &Recipe::of(&repository.spec, None), &wanted(&keeper, &shard, &repository)).await;
     let standbys = block_in_place(|| shard.survey_standbys());
     let watching = standbys.iter().any(|standby| standby.phase != StandbyPhase::Claimed);
     if std::mem::replace(&mut *shard.standbys.lock(), standbys.clone()) != standbys {
@@ -53,7 +53,12 @@ fn wanted(keeper: &Keeper, shard: &Shard, repository: &WorkspaceRepository) -> V
 }
 
 /// Does the most useful thing, and says whether there was one.
-async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>, usize)]) -> slot::Result<bool> {
+async fn step(
+    shard: &Shard,
+    tip: &CommitId,
+    recipe: &Recipe,
+    wanted: &[(Option<ProfileRevision>, usize)],
+) -> Result<bool, Halt> {
     let pool = &shard.pool;
     if let Some(pristine) = pool.pristine.read().await.as_ref().filter(|_| pool.footprint.lock().is_none()) {
         *pool.footprint.lock() = Some(block_in_place(|| pristine.slot.worktree().footprint(&pristine.commit))?);
@@ -67,27 +72,29 @@ async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>,
     let target =
         |profile: &Option<ProfileRevision>| wanted.iter().find(|(of, _)| of == profile).map_or(0, |(_, count)| *count);
 
-    if let Some(extra) =
-        pool.take(|spare| (room == Room::Short || count(&spare.profile) > target(&spare.profile)).then_some(()))
-    {
-        return shard.volume.discard(extra.slot.dir()).map(|()| true);
+    if let Some(extra) = pool.take(|spare| {
+        (room == Room::Short || spare.recipe != *recipe || count(&spare.profile) > target(&spare.profile)).then_some(())
+    }) {
+        return Ok(shard.volume.discard(extra.slot.dir()).map(|()| true)?);
     }
-    if room == Room::Short {
+    if room == Room::Short || pool.pristine.read().await.as_ref().is_some_and(|pristine| pristine.recipe != *recipe) {
         let pristine = pool.pristine.write().await.take();
-        return pristine.map_or(Ok(false), |pristine| shard.volume.discard(pristine.slot.dir()).map(|()| true));
+        return Ok(pristine.map(|pristine| shard.volume.discard(pristine.slot.dir())).transpose()?.is_some());
     }
     // First, and without giving way, since it makes every user's checkout faster.
     let pristine = pool.pristine.read().await.as_ref().map(|pristine| pristine.commit.clone());
     match pristine {
         Some(commit) if commit == *tip => {}
         Some(_) => {
+            // Before the lock, which users' checkouts wait for.
+            shard.fetch_large_files(shard.mirror(), &shard.upstream.url(), tip, recipe).await?;
             let mut pristine = pool.pristine.write().await;
             *pristine = catch_up(shard, pristine.take(), tip, Pace::Full).await?;
             *pool.footprint.lock() = None;
             return Ok(true);
         }
         None if another_fits => {
-            let pristine = shard.make_spare(Some(PRISTINE), tip, pace).await?;
+            let pristine = shard.make_spare(Some(PRISTINE), tip, recipe, pace).await?;
             pristine.seal()?;
             *pool.pristine.write().await = Some(pristine);
             return Ok(true);
@@ -99,7 +106,9 @@ async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>,
     // A warm sandbox's worktree is moved when it is claimed, unless that cannot be done.
     let is_behind = |spare: &Spare| {
         spare.commit != *tip
-            && (spare.profile.is_none() || !shard.mirror().converts_alike(&spare.commit, tip).unwrap_or(false))
+            && (spare.profile.is_none()
+                || !spare.can_reach(tip)
+                || !shard.mirror().can_advance(&spare.commit, tip).unwrap_or(false))
     };
     if let Some(behind) = block_in_place(|| pool.take(|spare| is_behind(spare).then_some(()))) {
         let current = catch_up(shard, Some(behind), tip, pace).await?;
@@ -109,21 +118,20 @@ async fn step(shard: &Shard, tip: &CommitId, wanted: &[(Option<ProfileRevision>,
     let lacking =
         wanted.iter().filter(|(profile, target)| count(profile) < *target).min_by_key(|(profile, _)| count(profile));
     let Some((profile, _)) = lacking.filter(|_| another_fits) else { return Ok(false) };
-    let spare = Spare { profile: profile.clone(), ..shard.make_spare(None, tip, pace).await? };
+    let spare = Spare { profile: profile.clone(), ..shard.make_spare(None, tip, recipe, pace).await? };
     spare.seal()?;
     pool.spares.lock().push(spare);
     Ok(true)
 }
 
 /// Moves a spare to `tip`, or discards it where that would not equal a fresh checkout.
-async fn catch_up(shard: &Shard, spare: Option<Spare>, tip: &CommitId, pace: Pace<'_>) -> slot::Result<Option<Spare>> {
+async fn catch_up(shard: &Shard, spare: Option<Spare>, tip: &CommitId, pace: Pace<'_>) -> Result<Option<Spare>, Halt> {
     let Some(spare) = spare else { return Ok(None) };
-    if spare.profile.is_some() || !block_in_place(|| shard.mirror().converts_alike(&spare.commit, tip)).unwrap_or(false)
-    {
-        return shard.volume.discard(spare.slot.dir()).map(|()| None);
+    if spare.profile.is_some() || !block_in_place(|| shard.mirror().can_advance(&spare.commit, tip)).unwrap_or(false) {
+        return Ok(shard.volume.discard(spare.slot.dir()).map(|()| None)?);
     }
     let spare = shard.advance(spare, tip, pace).await?;
-    spare.seal().map(|()| Some(spare))
+    Ok(spare.seal().map(|()| Some(spare))?)
 }
 
 impl Shard {

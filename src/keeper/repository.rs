@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey};
-use super::{Halt, Keeper, upkeep, upstream};
+use super::{Halt, Keeper, creation, upkeep, upstream};
 use crate::api::{Reason, State, WorkspaceRepository};
 use crate::cluster::report::Report;
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
@@ -28,6 +28,8 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
             generation: repository.metadata.generation,
             state: upstream::fetching(),
             default_branch: None,
+            disk_used_percent: Report::current(&keeper.world, &repository, shard.index)
+                .and_then(|last| last.disk_used_percent),
             socket: keeper.socket(),
             unique_work: None,
             standbys: Vec::new(),
@@ -46,7 +48,8 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
         // After a restart, the last report stands until the remote has answered.
         let undecided = report.state.reason == Reason::Fetching && !is_deleting(&*repository);
         if !undecided
-            || Report::current(&keeper.world, &repository, shard.index).is_none_or(|last| last.socket != report.socket)
+            || Report::current(&keeper.world, &repository, shard.index)
+                .is_none_or(|last| last.socket != report.socket || last.state.reason == Reason::Fetching)
         {
             report.publish(&keeper.world, &key).await?;
         }
@@ -69,6 +72,14 @@ async fn tend(
         return Ok(());
     }
     shard.restore_holds(&keeper.world, repository).await?;
+    let used = shard.volume.used_percent()?;
+    report.disk_used_percent = report.disk_used_percent.filter(|last| last.abs_diff(used) < 5).or(Some(used));
+    if let Some(bytes) = shard.mirror().incoming_bytes() {
+        report.state = State::new(
+            Reason::Fetching,
+            format!("The keeper has fetched {} MiB from the remote so far. Nothing needs doing.", bytes >> 20),
+        );
+    }
     report.standbys = shard.standbys.lock().clone();
     keeper.upkeep.wake(key.clone());
     keeper.refill.wake(key.clone());
@@ -81,6 +92,7 @@ async fn tend(
     if let Some(listing) = latest.transpose()? {
         report.default_branch.clone_from(&listing.default_branch);
         report.state = State::new(Reason::Synced, "The mirror follows the remote.");
+        creation::require_room(&shard)?;
     }
     Ok(())
 }
@@ -92,8 +104,7 @@ fn drop_empty_volumes(keeper: &Keeper, repository: &Key) -> slot::Result<()> {
     for shard in shards.values().filter(is_ours).cloned().collect::<Vec<_>>() {
         if !shard.has_unique_work()? {
             shards.remove(&shard.key);
-            slot::remove_tree(shard.volume.root())?;
-            shard.volume.root().parent().map(std::fs::remove_dir);
+            shard.remove_when_unused();
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -10,6 +11,8 @@ use tokio::sync::RwLock;
 use tokio::task::block_in_place;
 
 use super::Halt;
+use super::contents::LargeFiles;
+use super::credentials::Keyring;
 use super::pool::Pool;
 use super::upstream::Upstream;
 use crate::api::{BranchName, ProfileRevision, WorkspaceRepository};
@@ -36,6 +39,9 @@ pub struct Shard {
     pub volume: Volume,
     pub upstream: Upstream,
     pub pool: Pool,
+    pub large_files: Mutex<LargeFiles>,
+    /// Held while large files or a submodule are fetched, so that each comes only once.
+    pub fetching: tokio::sync::Mutex<()>,
     /// As last surveyed, for the report.
     pub standbys: Mutex<Vec<Standby>>,
     /// Shared by whoever is moving a warm sandbox's slot from the pool to a workspace.
@@ -47,6 +53,7 @@ pub struct Shard {
     /// When each new workspace that still waits for the remote first asked.
     pub asking: Mutex<HashMap<String, Instant>>,
     local: bool,
+    doomed: AtomicBool,
     /// The UID of the repository for which this volume's holds are known to be in the cluster.
     holds_restored: tokio::sync::Mutex<Option<String>>,
 }
@@ -69,8 +76,13 @@ impl Tenant {
 }
 
 impl Shard {
-    pub fn open(key: ShardKey, root: PathBuf, local: bool, on_news: impl Fn() + Send + 'static) -> slot::Result<Self> {
-        let volume = Volume::open(root)?;
+    pub fn open(
+        key: ShardKey,
+        root: PathBuf,
+        keyring: Keyring,
+        on_news: impl Fn() + Send + 'static,
+    ) -> slot::Result<Self> {
+        let (volume, local) = (Volume::open(root)?, !keyring.mounted);
         let mut tenants = HashMap::new();
         for slot in volume.slots()? {
             match slot.record() {
@@ -82,14 +94,17 @@ impl Shard {
         let shard = Self {
             key,
             pool: Pool::new(volume.spares()?),
+            large_files: Mutex::default(),
+            fetching: tokio::sync::Mutex::default(),
             standbys: Mutex::default(),
             claiming: RwLock::default(),
-            upstream: Upstream::start(volume.mirror().clone(), local, on_news)?,
+            upstream: Upstream::start(volume.mirror().clone(), keyring, on_news)?,
             volume,
             rescues: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
             local,
+            doomed: false.into(),
             holds_restored: tokio::sync::Mutex::default(),
         };
         *shard.standbys.lock() = shard.survey_standbys();
@@ -144,9 +159,26 @@ impl Shard {
         Ok(())
     }
 
+    /// Not at once, or a refill that is under way would bring directories back.
+    pub fn remove_when_unused(&self) {
+        self.doomed.store(true, Relaxed);
+    }
+
     pub fn has_unique_work(&self) -> slot::Result<bool> {
         Ok(!(self.volume.slots()?.is_empty()
             && self.volume.rescues()?.is_empty()
             && self.mirror().kept_branches()?.is_empty()))
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        if self.doomed.load(Relaxed) && self.has_unique_work().is_ok_and(|unique| !unique) {
+            let root = self.volume.root();
+            match slot::remove_tree(root) {
+                Ok(()) => drop(root.parent().map(std::fs::remove_dir)),
+                Err(error) => tracing::warn!(shard = %self.key, %error, "an empty volume was not removed"),
+            }
+        }
     }
 }

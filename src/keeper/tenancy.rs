@@ -90,7 +90,7 @@ impl<'a> Tenancy<'a> {
     pub async fn resume(&mut self) -> Result<(), Halt> {
         let shard = &self.pass.shard;
         if let Phase::Following(target) = self.record.phase.clone() {
-            self.resume_following(&target)?;
+            self.resume_following(&target).await?;
         }
         if let Phase::Restoring(rescue) = &self.record.phase {
             block_in_place(|| shard.volume.rescue_worktree(&self.slot, &self.record, rescue))?;
@@ -103,7 +103,7 @@ impl<'a> Tenancy<'a> {
     async fn build(&mut self) -> Result<(), Halt> {
         let (shard, record) = (&self.pass.shard, &self.record);
         block_in_place(|| shard.volume.discard_worktree(&self.slot))?;
-        shard.fill(&self.slot, &record.tip, Pace::Full).await?;
+        shard.fill(&self.slot, &record.tip, &self.pass.recipe(), Pace::Full).await?;
         let (upstream, listing) = (record.upstream(), shard.upstream.listing());
         block_in_place(|| self.worktree.attach(&record.branch, &record.tip, upstream.as_deref(), &listing))?;
         self.update(|record| record.phase = Phase::Live)

@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::credentials::Keyring;
+use super::diagnosis::fetch_failed;
 use crate::api::{Reason, State};
 use crate::git::{self, Listing, Mirror, Remote};
 
 pub struct Upstream {
     mirror: Mirror,
+    keyring: Arc<Keyring>,
     question: watch::Sender<Option<Question>>,
     answer: watch::Receiver<Answer>,
 }
@@ -41,15 +44,22 @@ impl Answer {
 
 impl Upstream {
     /// `on_news` is called when the refs, or the reason that they cannot be had, have changed.
-    pub fn start(mirror: Mirror, allow_files: bool, on_news: impl Fn() + Send + 'static) -> git::Result<Self> {
+    pub fn start(mirror: Mirror, keyring: Keyring, on_news: impl Fn() + Send + 'static) -> git::Result<Self> {
         let (question, questions) = watch::channel(None);
         let (answers, answer) = watch::channel(Answer { listing: mirror.listing()?.into(), ..Default::default() });
-        tokio::spawn(serve(mirror.clone(), allow_files, questions, answers, on_news));
-        Ok(Self { mirror, question, answer })
+        let keyring = Arc::new(keyring);
+        tokio::spawn(serve(mirror.clone(), keyring.clone(), questions, answers, on_news));
+        Ok(Self { mirror, keyring, question, answer })
     }
 
-    pub fn remote(&self, url: &str) -> Remote {
-        Remote { url: url.into(), mirror: self.mirror.clone() }
+    pub async fn remote(&self) -> Result<Remote, State> {
+        let access = self.keyring.access().await?;
+        Ok(Remote { url: access.home.clone(), mirror: self.mirror.clone(), access })
+    }
+
+    /// The URL that was last asked.
+    pub fn url(&self) -> String {
+        self.question.borrow().as_ref().map(|question| question.url.clone()).unwrap_or_default()
     }
 
     pub fn listing(&self) -> Arc<Listing> {
@@ -88,12 +98,6 @@ pub fn fetching() -> State {
     State::new(Reason::Fetching, "The keeper is fetching from the remote. Nothing needs doing.")
 }
 
-pub fn fetch_failed(error: &git::Error) -> State {
-    let message =
-        format!("The remote cannot be fetched: {error}. Check the WorkspaceRepository's url; Coppice keeps trying.");
-    State::new(Reason::FetchFailed, message)
-}
-
 /// `age` ago, or as long ago as the clock allows.
 pub fn ago(age: Duration) -> Instant {
     let now = Instant::now();
@@ -102,7 +106,7 @@ pub fn ago(age: Duration) -> Instant {
 
 async fn serve(
     mirror: Mirror,
-    allow_files: bool,
+    keyring: Arc<Keyring>,
     mut questions: watch::Receiver<Option<Question>>,
     answers: watch::Sender<Answer>,
     on_news: impl Fn(),
@@ -111,11 +115,11 @@ async fn serve(
         let last = answers.borrow().clone();
         let open = |question: &Option<Question>| question.as_ref().is_some_and(|question| !last.settles(question));
         let Ok(Some(question)) = questions.wait_for(open).await.map(|question| question.clone()) else { return };
-        let (remote, asked) = (Remote { url: question.url.clone(), mirror: mirror.clone() }, Instant::now());
+        let asked = Instant::now();
         // A corrected URL does not wait for the wrong one to time out.
         let corrected = |newer: &Option<Question>| newer.as_ref().is_some_and(|newer| newer.url != question.url);
         let (listing, failure) = tokio::select! {
-            synced = sync(&remote, allow_files, &last.listing) => synced,
+            synced = sync(&mirror, &question.url, &keyring, &last.listing) => synced,
             _ = questions.wait_for(corrected) => continue,
         };
         let news = listing.is_some() || failure != last.failure || last.to.is_none_or(|to| to.url != question.url);
@@ -127,18 +131,22 @@ async fn serve(
     }
 }
 
-async fn sync(remote: &Remote, allow_files: bool, known: &Listing) -> (Option<Listing>, Option<State>) {
-    if remote.url.starts_with("file:") && !allow_files {
+async fn sync(mirror: &Mirror, url: &str, keyring: &Keyring, known: &Listing) -> (Option<Listing>, Option<State>) {
+    if url.starts_with("file:") && keyring.mounted {
         let message =
             "A file:// URL works in local mode only. Set the WorkspaceRepository's url to an https or ssh remote.";
         return (None, Some(State::new(Reason::UnsupportedUrl, message)));
     }
+    let remote = match keyring.access().await {
+        Ok(access) => Remote { url: url.into(), mirror: mirror.clone(), access },
+        Err(state) => return (None, Some(state)),
+    };
     match remote.sync(known).await {
         Ok(listing) => {
             let message = "The remote has no commits. Push a first commit to it; Coppice keeps checking.";
             let empty = listing.as_ref().unwrap_or(known).refs.is_empty();
             (listing, empty.then(|| State::new(Reason::RepositoryEmpty, message)))
         }
-        Err(error) => (None, Some(fetch_failed(&error))),
+        Err(error) => (None, Some(fetch_failed(&error, &remote))),
     }
 }

@@ -10,6 +10,7 @@ use super::tenancy::Tenancy;
 use super::{Halt, Keeper, creation, retirement};
 use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
+use crate::git::Recipe;
 use crate::slot::{Record, Slot};
 
 /// What every step of a pass works from.
@@ -82,6 +83,10 @@ async fn forget(keeper: &Arc<Keeper>, workspace: &Key) -> cluster::Result<Next> 
 }
 
 impl Pass {
+    pub fn recipe(&self) -> Recipe {
+        Recipe::of(&self.repository.spec, Some(&self.workspace.spec))
+    }
+
     async fn serve(&mut self, status: &mut WorkspaceStatus) -> Result<Served, Halt> {
         self.shard.restore_holds(&self.keeper.world, &self.repository).await?;
         let deleting = is_deleting(&*self.workspace);

@@ -21,6 +21,8 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
     let mut status = repository.status.clone().unwrap_or_default();
     let reports: Option<Vec<_>> =
         (0..repository.spec.shards).map(|shard| Report::current(world, &repository, shard)).collect();
+    status.disk_used_percent =
+        reports.iter().flatten().filter_map(|report| report.disk_used_percent).max().or(status.disk_used_percent);
     let worst = reports.into_iter().flatten().min_by_key(|report| report.state.is_ready());
     status.default_branch = worst.as_ref().and_then(|report| report.default_branch.clone()).or(status.default_branch);
     // With neither, a keeper's report follows within moments, and wakes this pass.

@@ -8,3 +8,4 @@ pub mod push;
 pub mod queue;
 pub mod refusal;
 pub mod template;
+pub mod url;

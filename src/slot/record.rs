@@ -86,11 +86,17 @@ pub struct Identity {
     base_ref: Option<String>,
     branch_template: Option<String>,
     task: Option<Task>,
+    sparse: Vec<String>,
 }
 
 impl Identity {
     pub fn of(spec: &WorkspaceSpec) -> Self {
-        Self { base_ref: spec.base_ref.clone(), branch_template: spec.branch_template.clone(), task: spec.task.clone() }
+        Self {
+            base_ref: spec.base_ref.clone(),
+            branch_template: spec.branch_template.clone(),
+            task: spec.task.clone(),
+            sparse: spec.sparse.clone(),
+        }
     }
 }
 
@@ -125,7 +131,9 @@ impl Record {
     /// Whether an object of the same name that has no stamp may take this slot over.
     pub fn fits(&self, spec: &WorkspaceSpec) -> bool {
         match &spec.existing_branch {
-            Some(pinned) => *pinned == self.branch && spec.task == self.identity.task,
+            Some(pinned) => {
+                *pinned == self.branch && spec.task == self.identity.task && spec.sparse == self.identity.sparse
+            }
             None => !self.pinned && self.identity == Identity::of(spec),
         }
     }

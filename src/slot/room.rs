@@ -38,6 +38,12 @@ impl Volume {
         })
     }
 
+    pub fn used_percent(&self) -> Result<u8> {
+        let space = rustix::fs::statvfs(self.root()).map_err(io::Error::from)?;
+        let used = space.f_blocks.saturating_sub(space.f_bfree);
+        Ok((used * 100 / (used + space.f_bavail).max(1)) as u8)
+    }
+
     /// Sets space aside while there is some.
     pub fn fill_reserve(&self) -> Result<()> {
         let path = self.root().join(RESERVE);

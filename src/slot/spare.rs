@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Record, Result, Slot, Volume, rename_durably};
 use crate::api::{CommitId, ProfileRevision};
-use crate::git::present;
+use crate::git::{Recipe, present};
 
 const SEAL: &str = "spare.json";
 /// The one that others are copied from. It is never handed out.
@@ -16,6 +16,7 @@ pub const PRISTINE: &str = "pristine";
 pub struct Spare {
     pub slot: Slot,
     pub commit: CommitId,
+    pub recipe: Recipe,
     /// Set for one that a warm sandbox of this profile has, and so may have changed.
     pub profile: Option<ProfileRevision>,
 }
@@ -25,6 +26,7 @@ pub struct Spare {
 struct Seal {
     boot: String,
     commit: CommitId,
+    recipe: Recipe,
     profile: Option<ProfileRevision>,
 }
 
@@ -33,8 +35,18 @@ fn boot() -> Result<String> {
 }
 
 impl Spare {
+    /// Git2, which moves the worktrees that a sandbox has had, knows nothing of sparse checkouts.
+    pub fn can_reach(&self, commit: &CommitId) -> bool {
+        self.commit == *commit || self.profile.is_none() || self.recipe.sparse.is_empty()
+    }
+
     pub fn seal(&self) -> Result<()> {
-        let seal = Seal { boot: boot()?, commit: self.commit.clone(), profile: self.profile.clone() };
+        let seal = Seal {
+            boot: boot()?,
+            commit: self.commit.clone(),
+            recipe: self.recipe.clone(),
+            profile: self.profile.clone(),
+        };
         Ok(fs::write(self.slot.dir().join(SEAL), serde_json::json!(seal).to_string())?)
     }
 
@@ -51,7 +63,7 @@ impl Volume {
         for slot in self.list("pool")? {
             let seal = fs::read(slot.dir().join(SEAL)).ok().and_then(|json| serde_json::from_slice::<Seal>(&json).ok());
             match seal.filter(|seal| seal.boot == boot) {
-                Some(Seal { commit, profile, .. }) => spares.push(Spare { slot, commit, profile }),
+                Some(Seal { commit, recipe, profile, .. }) => spares.push(Spare { slot, commit, recipe, profile }),
                 None => self.discard(slot.dir())?,
             }
         }

@@ -7,6 +7,7 @@ mod availability;
 mod failures;
 mod gitops;
 mod main_job;
+mod real_repositories;
 mod settlement;
 mod storage;
 mod warm;

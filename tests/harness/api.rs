@@ -26,6 +26,7 @@ pub const INTENT: Kind = ("coppice.dev", "v1alpha1", "SandboxIntent");
 pub const PROFILE: Kind = ("coppice.dev", "v1alpha1", "SandboxProfile");
 pub const LEASE: Kind = ("coordination.k8s.io", "v1", "Lease");
 pub const EVENT: Kind = ("", "v1", "Event");
+pub const SECRET: Kind = ("", "v1", "Secret");
 pub const POD: Kind = ("", "v1", "Pod");
 pub const NODE: Kind = ("", "v1", "Node");
 pub const NAMESPACE: Kind = ("", "v1", "Namespace");
@@ -282,6 +283,18 @@ impl Namespace {
         eventually(|| {
             self.list(EVENT).into_iter().find(|event| event["reason"] == reason).ok_or(format!("no Event {reason}"))
         })
+    }
+
+    pub fn secret(&self, name: &str, values: Value) {
+        let encode = |(key, value): (&String, &Value)| {
+            (key.clone(), json!(k8s_openapi::ByteString(value.as_str().unwrap().into())))
+        };
+        self.try_apply(
+            SECRET,
+            name,
+            json!({"data": values.as_object().unwrap().iter().map(encode).collect::<serde_json::Map<_, _>>()}),
+        )
+        .unwrap();
     }
 
     pub fn apply_workspace(&self, name: &str, mut spec: Value) -> Object {

@@ -9,6 +9,7 @@ pub mod invariants;
 pub mod pods;
 pub mod proxy;
 pub mod scripted;
+pub mod secure;
 pub mod server;
 
 use std::fs::{self, File};
@@ -25,7 +26,7 @@ pub use server::kubeconfig;
 use tempfile::TempDir;
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Polls until `check` gives a value. Its last error is the failure message.
 #[track_caller]

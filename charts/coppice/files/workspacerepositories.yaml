@@ -19,6 +19,10 @@ spec:
     - jsonPath: .spec.url
       name: URL
       type: string
+    - jsonPath: .status.diskUsedPercent
+      name: Disk %
+      priority: 1
+      type: integer
     - jsonPath: .status.defaultBranch
       name: Default branch
       type: string
@@ -101,6 +105,20 @@ spec:
                       type: object
                     type: array
                 type: object
+              lfs:
+                default: {}
+                properties:
+                  include:
+                    description: >-
+                      Patterns, as in `.gitignore`, of the large files to fetch. The others stay
+                      pointers. By default, all.
+                    items:
+                      maxLength: 255
+                      pattern: ^[^,!#\x00-\x20][^,\x00-\x1f]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
               maxStaleness:
                 default: 0s
                 description: >-
@@ -119,6 +137,19 @@ spec:
                   type: string
                 maxItems: 256
                 type: array
+              proxySecretRef:
+                description: >-
+                  A Secret with a proxy's `address`, and its `username` and `password` if it
+                  needs them.
+                nullable: true
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               rescueRetention:
                 description: >-
                   Deletes rescues, and the work in them, this long after they were made. By
@@ -127,6 +158,17 @@ spec:
                 nullable: true
                 pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
                 type: string
+              secretRef:
+                description: "A Secret with the keys of a Flux GitRepository's: basic, bearer, SSH, TLS or GitHub App."
+                nullable: true
+                properties:
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               shards:
                 default: 1
                 description: How many keepers, each with its own volume, share the workspaces. May only grow.
@@ -137,6 +179,16 @@ spec:
                 x-kubernetes-validations:
                 - message: shards may only grow
                   rule: self >= oldSelf
+              sparse:
+                description: >-
+                  Checks out only these directories, and the files beside them and above them. A
+                  workspace may have its own.
+                items:
+                  maxLength: 1024
+                  pattern: ^((\.?[^./*?\[\\\x00-\x1f])[^/*?\[\\\x00-\x1f]*(/|$))+$
+                  type: string
+                maxItems: 1024
+                type: array
               storage:
                 default:
                   accessMode: ReadWriteOnce
@@ -171,6 +223,22 @@ spec:
                   rule: "(has(self.storageClassName) ? has(oldSelf.storageClassName) && self.storageClassName == oldSelf.storageClassName : !has(oldSelf.storageClassName))"
                 - message: accessMode is immutable; create a new object instead
                   rule: "(has(self.accessMode) ? has(oldSelf.accessMode) && self.accessMode == oldSelf.accessMode : !has(oldSelf.accessMode))"
+              submodules:
+                default: Recursive
+                description: Whether submodules are checked out.
+                enum:
+                - Recursive
+                - None
+                type: string
+              timeout:
+                default: 1m
+                description: How long the remote may stay silent.
+                maxLength: 48
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: duration(self) >= duration('1s')
               url:
                 description: "The remote: https, http, ssh or scp-style. `file://` works in local mode only."
                 maxLength: 2048
@@ -193,6 +261,9 @@ spec:
             required:
             - url
             type: object
+            x-kubernetes-validations:
+            - message: a proxy needs an https:// or http:// URL
+              rule: "!has(self.proxySecretRef) || self.url.startsWith('http')"
           status:
             default:
               observedGeneration: -1
@@ -253,6 +324,15 @@ spec:
                 description: The branch that the remote's HEAD names.
                 nullable: true
                 type: string
+              diskUsedPercent:
+                description: >-
+                  How full the fullest shard's volume is. It is brought up to date in steps of
+                  five.
+                format: uint8
+                maximum: 255.0
+                minimum: 0.0
+                nullable: true
+                type: integer
               observedGeneration:
                 default: -1
                 description: The generation that this status describes; -1 until Coppice has seen the object.

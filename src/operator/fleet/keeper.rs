@@ -1,10 +1,12 @@
 //! The manifests of a repository's keepers.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec};
 use k8s_openapi::api::core::v1::{
     Affinity, Container, HTTPGetAction, LocalObjectReference, PersistentVolumeClaimVolumeSource, PodAffinity,
-    PodAntiAffinity, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SecurityContext, ServiceAccount, Volume,
-    VolumeMount, WeightedPodAffinityTerm,
+    PodAntiAffinity, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SecretVolumeSource, SecurityContext,
+    ServiceAccount, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
 use k8s_openapi::api::rbac::v1::{RoleBinding, RoleRef, Subject};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -70,6 +72,7 @@ pub fn stateful_set(installation: &Installation, repository: &WorkspaceRepositor
         enable_service_links: Some(false),
         ..Default::default()
     };
+    mount_secrets(&mut pod, repository);
     pods::restrict_pod(pod.security_context.get_or_insert_default());
     let spec = StatefulSetSpec {
         replicas: Some(1),
@@ -83,6 +86,24 @@ pub fn stateful_set(installation: &Installation, repository: &WorkspaceRepositor
         ..Default::default()
     };
     StatefulSet { metadata: metadata(installation, KEEPER, repository, name), spec: Some(spec), status: None }
+}
+
+/// Optional, so that a missing one is reported and blocks nothing else. The kubelet keeps them up to date.
+fn mount_secrets(pod: &mut PodSpec, repository: &WorkspaceRepository) {
+    let secrets: BTreeSet<_> =
+        repository.spec.secret_ref.iter().chain(&repository.spec.proxy_secret_ref).map(|secret| &secret.name).collect();
+    for (index, secret) in secrets.into_iter().enumerate() {
+        let (name, mount_path) = (format!("secret-{index}"), format!("{}/{secret}", names::SECRETS_DIR));
+        let secret =
+            Some(SecretVolumeSource { secret_name: Some(secret.clone()), optional: Some(true), ..Default::default() });
+        pod.volumes.get_or_insert_default().push(Volume { name: name.clone(), secret, ..Default::default() });
+        pod.containers[0].volume_mounts.get_or_insert_default().push(VolumeMount {
+            name,
+            mount_path,
+            read_only: Some(true),
+            ..Default::default()
+        });
+    }
 }
 
 fn container(installation: &Installation, repository: &WorkspaceRepository, shard: u16) -> Container {

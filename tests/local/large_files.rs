@@ -1,0 +1,78 @@
+//! Git LFS, with the real git-lfs program on both sides of an LFS server behind TLS.
+
+use crate::credentials::{PASSWORD, behind_tls, set_secret};
+use crate::harness::secure::{Https, basic};
+use crate::harness::*;
+use crate::shapes::assert_equals_clone;
+
+/// Someone else commits a large file. The server gets it, and so does the bare repository, for reference clones.
+fn push_large(t: &Fixture, server: &Https, path: &str) -> String {
+    let script = format!(
+        "git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; mkdir -p $(dirname {path}); head -c 200000 /dev/urandom > {path}
+         git add .; git commit -qm {path}; git push -q >&2; sha256sum {path} | cut -c-64"
+    );
+    let oid = sh(&t.remote.clone, &script);
+    server.set(|it| drop(it.large_files.insert(oid.clone(), std::fs::read(t.remote.clone.join(path)).unwrap().into())));
+    oid
+}
+
+fn start() -> (Fixture, Https) {
+    let (t, server) = behind_tls(false);
+    server.set(|it| it.wants = Some(basic("me", PASSWORD)));
+    push_large(&t, &server, "art/a.bin");
+    push_large(&t, &server, "data/b.bin");
+    set_secret(&t, json!({"username": "me", "password": PASSWORD}));
+    (t, server)
+}
+
+#[test]
+fn workspaces_have_real_content_that_was_fetched_once() {
+    let (t, server) = start();
+    // A file that looks like a pointer, and that no attribute makes one.
+    sh(&t.remote.clone, "git show HEAD:art/a.bin > pointer.txt; git add .; git commit -qm lookalike; git push -q");
+    let downloads = || server.count("GET /remote/bare.git/info/lfs/objects/");
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        assert_equals_clone(&t, name, json!({}), "", "true");
+    }
+    assert_eq!(downloads(), 2);
+
+    let later = push_large(&t, &server, "art/a.bin");
+    assert_equals_clone(&t, "moved", json!({}), "", "true");
+    let followed = t.after("a", &format!("sha256sum art/a.bin | grep {later}; touch data/b.bin; test -z \"$(git status --porcelain)\"; git branch -m pr"));
+    assert_eq!((followed.actions(), downloads()), (vec!["Created", "FollowedBase", "Adopted"], 3));
+    t.run("b", "git checkout -q HEAD~; test $(wc -c < art/a.bin) = 200000; git checkout -q -");
+    t.delete(WORKSPACE, "b");
+    assert!(t.rescues().is_empty());
+}
+
+#[test]
+fn include_narrows_it_and_a_missing_object_is_named() {
+    let (t, server) = start();
+    let lost = push_large(&t, &server, "data/lost.bin");
+    server.set(|it| drop(it.large_files.remove(&lost)));
+    t.apply_workspace("w", json!({}));
+    t.wait_for(WORKSPACE, "w", "LfsFetchFailed");
+    t.patch(REPOSITORY, "app", json!({"lfs": {"include": ["art"]}}));
+    let files = t.wait_for(WORKSPACE, "w", "Coherent").path();
+    assert_eq!(sh(&files, "wc -c < art/a.bin; head -c 7 data/b.bin"), "200000\nversion");
+    assert_eq!(t.run("w", "git status --porcelain").log(), "");
+}
+
+#[test]
+fn new_objects_are_pushed_kept_and_rescued() {
+    let (t, server) = start();
+    let add = |name: &str| format!("head -c 5000 /dev/urandom > {name}; git add {name}; sha256sum {name} | cut -c-64");
+    t.workspace("first", json!({"branchTemplate": "feat"}));
+    let kept = t.run("first", &format!("{}; git commit -qm kept", add("kept.bin"))).log();
+    let staged = t.run("first", &format!("{}; rm staged.bin", add("staged.bin"))).log();
+    t.delete(WORKSPACE, "first");
+    assert_eq!(sh(&t.export_rescue(), &format!("cat .git/lfs/objects/*/*/{} | wc -c", staged.trim())), "5000");
+
+    t.workspace("second", json!({"existingBranch": "feat", "push": "AfterRun"}));
+    let new =
+        t.run("second", &format!("test $(wc -c < kept.bin) = 5000; {}; git commit -qm new", add("new.bin"))).log();
+    assert!(t.get(WORKSPACE, "second").is("Pushed"));
+    server.set(|it| {
+        assert_eq!([kept, new, staged].map(|oid| it.large_files.contains_key(oid.trim())), [true, true, false])
+    });
+}
