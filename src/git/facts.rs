@@ -41,7 +41,7 @@ impl Worktree {
             operation: operation(&self.registration()),
             changes: changed.iter().map(|path| path.to_string_lossy().into()).collect(),
             recorded_is_ancestor: match recorded.commit() {
-                Some(recorded) => is_ancestor(repository, oid(recorded)?, oid(head)?)?,
+                Some(recorded) => is_ancestor(&self.objects()?, oid(recorded)?, oid(head)?)?,
                 None => false,
             },
         })

@@ -6,7 +6,7 @@ use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use git2::{ErrorCode, ObjectType, Oid, Repository};
+use git2::{ErrorCode, ObjectType, Oid, Repository, RepositoryOpenFlags};
 use tokio::sync::RwLock;
 use tokio::task::block_in_place;
 
@@ -109,7 +109,9 @@ impl Mirror {
     }
 
     pub(super) fn repository(&self) -> Result<Repository> {
-        Ok(Repository::open_bare(&self.path)?)
+        // Unlike `open_bare`, this reads where a shallow remote's history ends.
+        let exactly_here = RepositoryOpenFlags::BARE | RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::NO_DOTGIT;
+        Ok(Repository::open_ext(&self.path, exactly_here, std::iter::empty::<&str>())?)
     }
 
     pub(super) fn set_default_branch(&self, branch: Option<&BranchName>) -> Result<()> {

@@ -65,7 +65,8 @@ pub fn isolate() -> Result<()> {
         // SAFETY: no other thread uses git2 yet.
         unsafe { git2::opts::set_search_path(level, "") }?;
     }
-    Ok(())
+    // SAFETY: as above. A restored volume may have another owner, and the only repository opened so is the mirror.
+    Ok(unsafe { git2::opts::set_verify_owner_validation(false) }?)
 }
 
 fn oid(commit: &CommitId) -> Result<git2::Oid> {
