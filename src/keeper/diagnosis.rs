@@ -45,7 +45,9 @@ pub fn fetch_failed(error: &git::Error, remote: &Remote) -> State {
             Reason::RemoteTimedOut,
             "The remote did not answer within spec.timeout. Check that it can be reached; Coppice keeps trying.".into(),
         )
-    } else if says(&["early EOF", "unexpected disconnect", "transfer closed", "hung up unexpectedly", "Empty reply"]) {
+    } else if says(&["early EOF", "unexpected disconnect", "transfer closed", "hung up unexpectedly", "Empty reply"])
+        && !says(&["remote: "])
+    {
         (
             Reason::FetchInterrupted,
             "The connection broke during the fetch. Coppice keeps trying; if it lasts, check the remote and any proxy."

@@ -26,7 +26,9 @@ fn a_run_outlives_the_leader_its_keeper_and_an_upgrade() {
     let before = t.get(POD, &pod);
 
     kubectl(&["-n", SYSTEM, "delete", "pod", leader().name(), "--grace-period=0", "--force"]);
-    t.kubectl(&["delete", "pod", "coppice-app-0-0", "--grace-period=0", "--force"]);
+    // Every process in the keeper's own container. That can take the reply with it.
+    t.try_kubectl(&["exec", "coppice-app-0-0", "--", "sh", "-c", "kill -9 -1"]);
+    t.wait(POD, "coppice-app-0-0", |keeper| keeper["status"]["containerStatuses"][0]["restartCount"] == 1);
     helm_upgrade(&["imagePullSecrets={rolls-the-keepers}"]);
     let keeper =
         t.wait(POD, "coppice-app-0-0", |keeper| keeper.is("Ready") && !keeper["spec"]["imagePullSecrets"].is_null());

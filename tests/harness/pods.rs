@@ -196,7 +196,9 @@ impl Drop for Site {
             ] {
                 eprintln!("{}", String::from_utf8_lossy(&self.try_kubectl(args).stdout));
             }
-            eprintln!("{}", kubectl(&["-n", SYSTEM, "logs", "-l", "app.kubernetes.io/name=coppice", "--tail=20"]));
+            let operator =
+                tool("kubectl", &["-n", SYSTEM, "logs", "-l", "app.kubernetes.io/name=coppice", "--tail=20"], "");
+            eprintln!("{}", String::from_utf8_lossy(&operator.stdout));
         }
         self.try_kubectl(&["delete", "namespace", &self.name, "--wait=false"]);
     }
