@@ -9,6 +9,7 @@ use std::time::Duration;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::program::{Git, SSH};
+use super::worktree::quoted;
 use crate::rules::url::Url;
 
 /// Deliberately not `Debug`.
@@ -46,14 +47,15 @@ impl Access {
         let (given, seconds) = (&self.credentials, self.timeout.as_secs().max(1));
         git = git.setting("http.lowSpeedLimit", "1").setting("http.lowSpeedTime", &seconds.to_string());
         git = git.setting("lfs.activityTimeout", &seconds.to_string());
+        // In a file, because git-lfs copies every `GIT_*` variable into its error logs.
+        let mut private = String::new();
         if let Some(proxy) = &given.proxy {
             // Git decodes the login, and then curl decodes it again.
-            git = git.setting("http.proxy", &proxy.replace("%25", "%2525")).env("no_proxy", "").env("NO_PROXY", "");
-            git = proxy
-                .split_once("://")
-                .and_then(|(_, rest)| rest.rsplit_once('@'))
-                .into_iter()
-                .fold(git, |git, (login, _)| git.secret(login));
+            private += &format!("[http]\n\tproxy = {}\n", quoted(&proxy.replace("%25", "%2525")));
+            git = git.env("no_proxy", "").env("NO_PROXY", "");
+            if let Some((login, _)) = proxy.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')) {
+                git = git.secret(login);
+            }
         }
         let mut ssh = format!("{SSH} -o ConnectTimeout={seconds} -o ServerAliveInterval={}", seconds.div_ceil(3));
         if let Some(known_hosts) = &given.known_hosts {
@@ -72,11 +74,13 @@ impl Access {
                 .env("SSH_ASKPASS", &askpass)
                 .env("COPPICE_PASSWORD", given.passphrase.as_deref().unwrap_or_default());
         }
-        self.grant_http(git.env("GIT_SSH_COMMAND", &ssh), &home.site())
+        let mut git = self.grant_http(git.env("GIT_SSH_COMMAND", &ssh), &home.site(), &mut private)?;
+        let private = git.file(&private)?;
+        Ok(git.env("GIT_CONFIG_GLOBAL", &private))
     }
 
     /// Git applies a setting with a URL in its name to that site alone.
-    fn grant_http(&self, mut git: Git, site: &str) -> io::Result<Git> {
+    fn grant_http(&self, mut git: Git, site: &str, private: &mut String) -> io::Result<Git> {
         let (given, http) = (&self.credentials, |name| format!("http.{site}.{name}"));
         let (certificate, key) = given.client.as_ref().map(|(certificate, key)| (certificate, key)).unzip();
         for (name, content) in [("sslCAInfo", given.ca.as_ref()), ("sslCert", certificate), ("sslKey", key)] {
@@ -94,10 +98,14 @@ impl Access {
                     .secret(password)
             }
             // After a redirect, git would send the header to the new host too.
-            Some(HttpAuth::Bearer(token)) => git
-                .setting(&http("extraHeader"), &format!("Authorization: Bearer {token}"))
-                .setting(&http("followRedirects"), "false")
-                .secret(token),
+            Some(HttpAuth::Bearer(token)) => {
+                *private += &format!(
+                    "[http {}]\n\textraHeader = {}\n",
+                    quoted(site),
+                    quoted(&format!("Authorization: Bearer {token}"))
+                );
+                git.setting(&http("followRedirects"), "false").secret(token)
+            }
             None => git,
         })
     }

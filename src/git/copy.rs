@@ -34,16 +34,22 @@ pub struct Footprint {
 }
 
 impl Worktree {
-    /// Of an untouched worktree at `commit`, directories aside.
+    /// Of an untouched worktree at `commit` and its submodules, directories aside.
     pub fn footprint(&self, commit: &CommitId) -> Result<Footprint> {
-        let bytes = fs::read(self.registration().join("index"))?;
-        let entries = index::parse(&bytes, oid(commit)?.object_format())?;
-        let blocks =
-            entries.iter().filter_map(|entry| entry.stat).map(|stat| u64::from(stat.size).next_multiple_of(4096));
-        Ok(Footprint {
-            bytes: blocks.sum::<u64>() + 2 * bytes.len() as u64,
-            inodes: entries.iter().filter(|entry| !entry.skip_worktree).count() as u64,
-        })
+        let submodules =
+            self.placements()?.into_iter().map(|placement| (placement.commit.clone(), self.placed(placement)));
+        let mut footprint = Footprint::default();
+        for (commit, worktree) in submodules.chain([(commit.clone(), self.clone())]) {
+            let bytes = fs::read(worktree.registration().join("index"))?;
+            footprint.bytes += 2 * bytes.len() as u64;
+            for entry in
+                index::parse(&bytes, oid(&commit)?.object_format())?.iter().filter(|entry| !entry.skip_worktree)
+            {
+                footprint.bytes += entry.stat.map_or(0, |stat| u64::from(stat.size).next_multiple_of(4096));
+                footprint.inodes += 1;
+            }
+        }
+        Ok(footprint)
     }
 
     /// `source` is at `commit`. `seen_at` is where sandboxes will see this slot.

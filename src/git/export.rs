@@ -53,6 +53,14 @@ impl Worktree {
                 Some(Path::new(".git/objects").join(path))
             })?;
             append_tree(&mut tar, git_dir.as_deref(), |path, is_link| place(path).filter(|_| !is_link))?;
+            // The slot's own are in its git directory, and the remote has the rest.
+            let tips: Vec<_> = self.mirror.kept_tips()?.into_iter().chain(held.iter().cloned()).collect();
+            for pointer in self.mirror.unpushed_large_files(&tips)? {
+                tar.append_file(
+                    pointer.path_in(Path::new(".git")),
+                    &mut File::open(pointer.path_in(self.mirror.path()))?,
+                )?;
+            }
             for submodule in &submodules {
                 let objects = Path::new(".git").join(&submodule.git_dir).join("objects");
                 append_tree(

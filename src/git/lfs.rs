@@ -1,7 +1,9 @@
 //! Large files. The git-lfs program only moves objects between the mirror and the remote; the rest is done here.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -15,12 +17,13 @@ use super::{Mirror, Result, Worktree, difference, oid, path_from, present};
 use crate::api::CommitId;
 
 const HEADER: &str = "version https://git-lfs.github.com/spec/v1\n";
-const MAX_POINTER_BYTES: usize = 1024;
+/// The header, a hash, and a size of 1 to 20 digits, with a little to spare for line ends.
+const POINTER_BYTES: RangeInclusive<usize> = 124..=150;
 
 /// What a commit has in place of a large file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Pointer {
-    sha256: String,
+    pub sha256: String,
     size: u64,
 }
 
@@ -33,7 +36,7 @@ impl Pointer {
     }
 
     pub fn in_blob(repository: &Repository, blob: Oid) -> Result<Option<Self>> {
-        if repository.odb()?.read_header(blob)?.0 > MAX_POINTER_BYTES {
+        if !POINTER_BYTES.contains(&repository.odb()?.read_header(blob)?.0) {
             return Ok(None);
         }
         Ok(Self::parse(repository.find_blob(blob)?.content()))
@@ -73,6 +76,27 @@ impl Mirror {
             }
         }
         Ok(false)
+    }
+
+    /// The objects that the mirror has for those of `tips` and their ancestors that no branch of the remote reaches.
+    pub(super) fn unpushed_large_files(&self, tips: &[CommitId]) -> Result<Vec<Pointer>> {
+        if !self.path().join("lfs/objects").exists() {
+            return Ok(Vec::new());
+        }
+        let (repository, mut pointers) = (self.repository()?, BTreeSet::new());
+        let mut commits = repository.revwalk()?;
+        tips.iter().try_for_each(|tip| Ok::<_, super::Error>(commits.push(oid(tip)?)?))?;
+        commits.hide_glob("refs/heads/*")?;
+        for commit in commits {
+            let commit = repository.find_commit(commit?)?;
+            let changes = difference::between(&repository, commit.parent_ids().next(), commit.id())?;
+            for (_, blob) in
+                changes.iter().filter_map(|change| change.now).filter(|(mode, _)| [FILE, EXECUTABLE].contains(mode))
+            {
+                pointers.extend(Pointer::in_blob(&repository, blob)?);
+            }
+        }
+        Ok(pointers.into_iter().filter(|pointer| pointer.path_in(self.path()).exists()).collect())
     }
 
     /// Copies in the slot's objects whose pointers the mirror has, and hashes each again.
@@ -135,15 +159,14 @@ impl Worktree {
             let size = entry.stat.map_or(0, |stat| stat.size as usize);
             if entry.skip_worktree
                 || ![FILE, EXECUTABLE].contains(&entry.mode)
-                || size > MAX_POINTER_BYTES
-                || (1..HEADER.len()).contains(&size)
+                || size != 0 && !POINTER_BYTES.contains(&size)
             {
                 continue;
             }
             let path = path_from(&entry.path);
             let file = self.files().join(&path);
             let mut start = Vec::new();
-            File::open(&file)?.take(MAX_POINTER_BYTES as u64).read_to_end(&mut start)?;
+            File::open(&file)?.take(*POINTER_BYTES.end() as u64).read_to_end(&mut start)?;
             let Some(pointer) = Pointer::parse(&start).filter(|_| is_included(&path)) else { continue };
             if attributes.get_attr(&path, "filter", AttrCheckFlags::FILE_THEN_INDEX)? == Some("lfs")
                 && let Some(mut object) = present(File::open(pointer.path_in(self.mirror.path())))?
@@ -162,14 +185,18 @@ impl Worktree {
 
     /// For a worktree that no sandbox has touched.
     pub fn fill_large_files(&self, commit: &CommitId, include: &[String]) -> Result<()> {
-        self.save_baseline(oid(commit)?, &self.fill_pointers(include)?)
+        // Confined all the same, since a malformed tree can leave a link where a file should be.
+        self.save_baseline(oid(commit)?, &self.writing(|| self.fill_pointers(include))?)
     }
 
     /// Whether a file of the git directory is git-lfs's own, or an object that the mirror has too.
     pub(super) fn is_lfs_plumbing(&self, path: &Path) -> bool {
+        let file = self.git_dir().join(path);
         let hook = || {
-            fs::read(self.git_dir().join(path))
-                .is_ok_and(|hook| hook.len() < 512 && String::from_utf8_lossy(&hook).contains("\ngit lfs "))
+            let is_small = file.symlink_metadata().is_ok_and(|stat| stat.is_file() && stat.len() < 512);
+            let script = is_small.then(|| fs::read_to_string(&file).ok()).flatten().unwrap_or_default();
+            let call = format!("git lfs {} \"$@\"", path.file_name().unwrap_or_default().display());
+            matches!(script.lines().collect::<Vec<_>>()[..], ["#!/bin/sh", check, last] if check.starts_with("command -v git-lfs") && last == call)
         };
         match path.iter().next().and_then(|first| first.to_str()) {
             Some("lfs") => !path.starts_with("lfs/objects") || self.mirror.path().join(path).exists(),

@@ -208,6 +208,10 @@ impl Mirror {
         if self.exists() { self.resolve(&kept_ref(branch)) } else { Ok(None) }
     }
 
+    pub(super) fn kept_tips(&self) -> Result<Vec<CommitId>> {
+        Ok(self.refs(&format!("{KEPT_PREFIX}*"))?.into_values().collect())
+    }
+
     pub fn kept_branches(&self) -> Result<Vec<BranchName>> {
         let refs = self.refs(&format!("{KEPT_PREFIX}*"))?;
         Ok(refs.keys().filter_map(|name| name.strip_prefix(KEPT_PREFIX)?.split_once('/')?.1.parse().ok()).collect())
@@ -232,12 +236,16 @@ impl Mirror {
         if let Some(pack) = pack {
             self.pack_with(Git::new(&self.path).args(["index-pack", "--stdin", "--strict"]).stdin(pack)).await?;
         }
+        self.import_submodules(worktree, tip).await;
         let _packing = self.packing.read().await;
         block_in_place(|| self.import_lfs(worktree))
     }
 
     /// Merges small packs once there are many. A geometric repack ignores reachability, so it drops nothing.
     pub async fn consolidate(&self) -> Result<()> {
+        for module in present(fs::read_dir(self.path.join("modules")))?.into_iter().flatten() {
+            Box::pin(Self { path: module?.path(), packing: self.packing.clone() }.consolidate()).await?;
+        }
         if self
             .pack_files()?
             .filter(|file| file.path().extension().is_some_and(|extension| extension == "pack"))

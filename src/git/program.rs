@@ -144,7 +144,8 @@ impl Git {
             .iter()
             .fold(String::from_utf8_lossy(&output.stderr).into_owned(), |text, secret| text.replace(secret, "***"));
         let paragraph = stderr.trim().split("\n\nPlease make sure").next().unwrap_or_default();
-        let lines = paragraph.lines().map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
+        let lines = paragraph.lines().filter(|line| !line.contains("logged to") && !line.contains("git lfs logs"));
+        let lines = lines.map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
         let mut words: Vec<_> = lines.flat_map(str::split_whitespace).filter(|word| !word.contains("/proc/")).collect();
         if let Some(at) = words.windows(3).position(|three| three[0] == "after" && three[2].starts_with("ms")) {
             words.drain(at..at + 3);

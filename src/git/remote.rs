@@ -68,17 +68,21 @@ impl Remote {
     }
 
     pub async fn fetch_lfs(&self, commit: &CommitId, include: &[String]) -> Result<()> {
-        self.lfs()?
-            .setting("lfs.fetchInclude", &include.join(","))
-            .args(["fetch", "origin", commit.as_str()])
-            .run()
+        self.lfs(self.git()?.setting("lfs.fetchInclude", &include.join(",")), &["fetch", "origin", commit.as_str()])
             .await
-            .map(drop)
     }
 
     /// Comes before the push of `tip`, so that the remote never has a pointer without its object.
     pub async fn push_lfs(&self, tip: &CommitId) -> Result<()> {
-        self.lfs()?.args(["push", "origin", tip.as_str()]).limit(PUSH_LIMIT).run().await.map(drop)
+        let pointers = block_in_place(|| self.mirror.unpushed_large_files(std::slice::from_ref(tip)))?;
+        for some in pointers.chunks(1000) {
+            let args: Vec<_> = ["push", "--object-id", "origin"]
+                .into_iter()
+                .chain(some.iter().map(|pointer| pointer.sha256.as_str()))
+                .collect();
+            self.lfs(self.git()?.limit(PUSH_LIMIT), &args).await?;
+        }
+        Ok(())
     }
 
     /// Moves `branch` to `tip`, provided that it is at `lease`, or absent without one.
@@ -101,10 +105,14 @@ impl Remote {
         Ok(self.access.grant(Git::new(self.mirror.path()), &self.url)?)
     }
 
-    fn lfs(&self) -> Result<Git> {
-        let git = self.git()?.setting("remote.origin.url", &self.url).setting("lfs.locksVerify", "false");
+    async fn lfs(&self, git: Git, args: &[&str]) -> Result<()> {
+        let git = git.setting("remote.origin.url", &self.url).setting("lfs.locksVerify", "false");
         // It installs its hooks wherever this points. No other command looks there.
-        Ok(git.setting("core.hooksPath", "lfs/hooks").setting("lfs.transfer.maxRetries", "2").args(["lfs"]))
+        let git = git.setting("core.hooksPath", "lfs/hooks").setting("lfs.transfer.maxRetries", "2");
+        let outcome = git.args(["lfs"]).args(args).run().await;
+        // Sandboxes can read the mirror, and a remote's words may be in there.
+        std::fs::remove_dir_all(self.mirror.path().join("lfs/logs")).ok();
+        outcome.map(drop)
     }
 
     async fn fetch(&self, refspecs: &[&str]) -> Result<()> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid, Repository};
 
 use super::index::{SUBMODULE, id_width};
+use super::lfs::Pointer;
 use super::mirror::all_reached;
 use super::survey::Survey;
 use super::worktree::REGISTRATION;
@@ -52,6 +53,7 @@ impl Worktree {
         let is_verbatim = |(path, blob): &(PathBuf, Oid)| {
             let sizes = odb.read_header(*blob).ok().zip(files.join(path).symlink_metadata().ok());
             sizes.is_some_and(|((size, _), file)| size as u64 == file.len())
+                && matches!(Pointer::in_blob(&repository, *blob), Ok(None))
         };
         let (mut ignored, nested) = self.expand_ignored(&survey)?;
         // No rule ignores a file that was added by force.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use git2::Config;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::index::SUBMODULE;
 use super::worktree::{FILES, GIT_DIR, REGISTRATION, format_config, quoted};
@@ -76,6 +77,19 @@ impl Mirror {
         }
         Ok(submodules)
     }
+
+    /// Copies in the commits that `tip` has for its submodules, without which it could not be checked out again.
+    pub(super) async fn import_submodules(&self, worktree: &Worktree, tip: &CommitId) {
+        // An agent may have left a `.gitmodules` that makes no sense. Its commit is still worth having.
+        for submodule in block_in_place(|| self.submodules(tip)).unwrap_or_default() {
+            if let Some(child) =
+                block_in_place(|| worktree.reading(|| worktree.submodule_at(Path::new(&submodule.path)))).ok().flatten()
+                && let Err(error) = Box::pin(child.mirror.import(&child, &submodule.commit)).await
+            {
+                tracing::warn!(submodule = submodule.path, %error, "a submodule's commit stays in its slot alone");
+            }
+        }
+    }
 }
 
 impl Worktree {
@@ -95,12 +109,15 @@ impl Worktree {
         fs::write(self.baselines().join("submodules.json"), serde_json::json!(placements).to_string())?;
 
         let child = self.placed(placement.clone());
+        // A malformed tree can leave a link where the directory should be.
+        child.refuse_linked_roots()?;
         let origin = quoted(&seen_at.join("coppice/mirror").join(Mirror::place_of(url)).to_string_lossy());
         let files = quoted(&up(&placement.git_dir_in_slot()).join(FILES).join(&placement.path).to_string_lossy());
         let config = format_config(submodule.commit.is_sha256(), false)
             + &format!("[core]\n\tworktree = {files}\n")
             + &super::worktree::identity_config(&origin);
         child.lay_out_repository(&config)?;
+        child.write_remote_refs(&child.mirror.listing()?)?;
         fs::write(child.git_dir().join("HEAD"), format!("{}\n", submodule.commit))?;
         fs::write(child.files().join(".git"), format!("gitdir: {}\n", placement.link().display()))?;
         let section = format!("[submodule {}]\n\tactive = true\n\turl = {}\n", quoted(&submodule.name), quoted(url));

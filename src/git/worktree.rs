@@ -80,14 +80,7 @@ impl Worktree {
     /// Lays out an empty worktree with HEAD detached at `commit`. `seen_at` is where sandboxes see the slot.
     pub(super) fn lay_out(&self, commit: &CommitId, recipe: &Recipe, seen_at: &Path) -> Result<()> {
         let (git_dir, registration) = (self.git_dir(), self.registration());
-        for dir in [
-            &self.files(),
-            &self.baselines(),
-            &registration,
-            &git_dir.join("refs/remotes/origin"),
-            &git_dir.join("hooks"),
-            &git_dir.join("info"),
-        ] {
+        for dir in [&self.files(), &self.baselines(), &registration, &git_dir.join("hooks"), &git_dir.join("info")] {
             fs::create_dir_all(dir)?;
         }
         let mut config = format_config(commit.is_sha256(), true)
@@ -111,7 +104,7 @@ impl Worktree {
     pub(super) fn lay_out_repository(&self, config: &str) -> Result<()> {
         let git_dir = self.git_dir();
         fs::create_dir_all(git_dir.join("objects/info"))?;
-        fs::create_dir_all(git_dir.join("refs/heads"))?;
+        fs::create_dir_all(git_dir.join("refs/remotes/origin"))?;
         fs::write(git_dir.join("objects/info/alternates"), format!("{}\n", self.alternates().display()))?;
         // Without it, git would look for the parents that a shallow remote never sent.
         present(fs::copy(self.mirror.path().join("shallow"), git_dir.join("shallow")))?;
@@ -124,7 +117,7 @@ impl Worktree {
         self.writing(|| self.vet().and_then(|()| self.write_refs(branch, tip, upstream, listing)))
     }
 
-    fn write_refs(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
+    pub(super) fn write_remote_refs(&self, listing: &Listing) -> Result<()> {
         let git_dir = self.git_dir();
         let mut packed = String::new();
         for (name, target) in &listing.refs {
@@ -139,6 +132,12 @@ impl Worktree {
         if let Some(default) = &listing.default_branch {
             fs::write(git_dir.join("refs/remotes/origin/HEAD"), format!("ref: refs/remotes/origin/{default}\n"))?;
         }
+        Ok(())
+    }
+
+    fn write_refs(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
+        let git_dir = self.git_dir();
+        self.write_remote_refs(listing)?;
         if let Some(upstream) = upstream.filter(|upstream| listing.refs.contains_key(*upstream)) {
             let (branch, upstream) = (quoted(branch.as_str()), quoted(upstream));
             let section = format!("[branch {branch}]\n\tremote = origin\n\tmerge = {upstream}\n");

@@ -3,6 +3,7 @@
 use tokio::task::block_in_place;
 
 use super::Halt;
+use super::grant::REFRESH_PATIENCE;
 use super::tenancy::Tenancy;
 use crate::api::{Action, CommitId};
 use crate::git::Footprint;
@@ -24,7 +25,8 @@ impl Tenancy<'_> {
             return Ok(());
         }
         // Without its large files the new tip is no better than the old.
-        let Ok(has_large_files) = self.fetch_large_files(target).await else { return Ok(()) };
+        let fetched = tokio::time::timeout(REFRESH_PATIENCE, self.fetch_large_files(target)).await;
+        let Ok(Ok(has_large_files)) = fetched else { return Ok(()) };
         self.update(|record| record.phase = Phase::Following(target.clone()))?;
         self.complete_following(target, has_large_files)
     }

@@ -20,7 +20,7 @@ use crate::slot::Grant;
 use crate::wire::run::{Run, RunDir};
 
 /// A remote that is slow or away delays a run this long at most.
-const REFRESH_PATIENCE: Duration = Duration::from_secs(5);
+pub const REFRESH_PATIENCE: Duration = Duration::from_secs(5);
 
 pub enum Hold {
     None,

@@ -22,8 +22,8 @@ const LULL: Duration = Duration::from_millis(150);
 pub struct Pool {
     pub pristine: RwLock<Option<Spare>>,
     pub spares: Mutex<Vec<Spare>>,
-    /// Of the last pristine worktree. It is remembered when that is dropped, or it would be built again at once.
-    pub footprint: Mutex<Option<Footprint>>,
+    /// Of the last spare that was made ahead.
+    pub footprint: Mutex<Footprint>,
     checkouts: Semaphore,
     waiting: AtomicUsize,
     last_served: Mutex<Instant>,
@@ -46,7 +46,7 @@ impl Pool {
         Self {
             pristine: pristine.into(),
             spares: spares.into(),
-            footprint: None.into(),
+            footprint: Mutex::default(),
             checkouts,
             waiting: 0.into(),
             last_served,

@@ -62,9 +62,7 @@ impl Tenancy<'_> {
         }
 
         let upstream = shard.upstream.remote().await?;
-        if block_in_place(|| shard.mirror().uses_lfs(&tip))? {
-            upstream.push_lfs(&tip).await.map_err(|error| failed(&error))?;
-        }
+        upstream.push_lfs(&tip).await.map_err(|error| failed(&error))?;
         let mut intend =
             |sending| self.update(|record| record.published.entry(branch.clone()).or_default().sending = sending);
         intend(Some(tip.clone()))?;

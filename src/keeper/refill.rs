@@ -60,11 +60,8 @@ async fn step(
     wanted: &[(Option<ProfileRevision>, usize)],
 ) -> Result<bool, Halt> {
     let pool = &shard.pool;
-    if let Some(pristine) = pool.pristine.read().await.as_ref().filter(|_| pool.footprint.lock().is_none()) {
-        *pool.footprint.lock() = Some(block_in_place(|| pristine.slot.worktree().footprint(&pristine.commit))?);
-    }
     let room = shard.volume.room(Footprint::default())?;
-    let another_fits = shard.volume.room(pool.footprint.lock().unwrap_or_default())? == Room::Ample;
+    let another_fits = shard.volume.room(*pool.footprint.lock())? == Room::Ample;
     let give_way = || pool.give_way();
     let pace = Pace::Yielding(&give_way);
     let spares = pool.spares.lock().clone();
@@ -90,11 +87,10 @@ async fn step(
             shard.fetch_large_files(shard.mirror(), &shard.upstream.url(), tip, recipe).await?;
             let mut pristine = pool.pristine.write().await;
             *pristine = catch_up(shard, pristine.take(), tip, Pace::Full).await?;
-            *pool.footprint.lock() = None;
             return Ok(true);
         }
         None if another_fits => {
-            let pristine = shard.make_spare(Some(PRISTINE), tip, recipe, pace).await?;
+            let pristine = measured(shard, shard.make_spare(Some(PRISTINE), tip, recipe, pace)).await?;
             pristine.seal()?;
             *pool.pristine.write().await = Some(pristine);
             return Ok(true);
@@ -118,10 +114,21 @@ async fn step(
     let lacking =
         wanted.iter().filter(|(profile, target)| count(profile) < *target).min_by_key(|(profile, _)| count(profile));
     let Some((profile, _)) = lacking.filter(|_| another_fits) else { return Ok(false) };
-    let spare = Spare { profile: profile.clone(), ..shard.make_spare(None, tip, recipe, pace).await? };
+    let spare = Spare { profile: profile.clone(), ..measured(shard, shard.make_spare(None, tip, recipe, pace)).await? };
     spare.seal()?;
     pool.spares.lock().push(spare);
     Ok(true)
+}
+
+/// Notes what a spare takes, so that one which does not fit is not made again and again.
+async fn measured(shard: &Shard, making: impl Future<Output = Result<Spare, Halt>>) -> Result<Spare, Halt> {
+    let (free, made) = (shard.volume.free_bytes()?, making.await);
+    match &made {
+        Ok(spare) => *shard.pool.footprint.lock() = block_in_place(|| spare.slot.worktree().footprint(&spare.commit))?,
+        Err(_) if shard.volume.room(Footprint::default())? == Room::Short => shard.pool.footprint.lock().bytes = free,
+        Err(_) => {}
+    }
+    made
 }
 
 /// Moves a spare to `tip`, or discards it where that would not equal a fresh checkout.

@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io;
 
+use rustix::fs::StatVfs;
+
 use super::{Result, Volume};
 use crate::git::{Footprint, present};
 
@@ -22,7 +24,7 @@ pub enum Room {
 impl Volume {
     /// What would be left after `more` is taken.
     pub fn room(&self, more: Footprint) -> Result<Room> {
-        let space = rustix::fs::statvfs(self.root()).map_err(io::Error::from)?;
+        let space = self.space()?;
         let has = |marks: u64| {
             // A file system that makes inodes as it goes reports none.
             let inodes =
@@ -38,8 +40,16 @@ impl Volume {
         })
     }
 
+    pub fn free_bytes(&self) -> Result<u64> {
+        self.space().map(|space| space.f_bavail * space.f_frsize)
+    }
+
+    fn space(&self) -> Result<StatVfs> {
+        Ok(rustix::fs::statvfs(self.root()).map_err(io::Error::from)?)
+    }
+
     pub fn used_percent(&self) -> Result<u8> {
-        let space = rustix::fs::statvfs(self.root()).map_err(io::Error::from)?;
+        let space = self.space()?;
         let used = space.f_blocks.saturating_sub(space.f_bfree);
         Ok((used * 100 / (used + space.f_bavail).max(1)) as u8)
     }
@@ -48,7 +58,7 @@ impl Volume {
     pub fn fill_reserve(&self) -> Result<()> {
         let path = self.root().join(RESERVE);
         if !path.try_exists()? && self.room(Footprint::default())? == Room::Ample {
-            let size = (mark(&rustix::fs::statvfs(self.root()).map_err(io::Error::from)?) / 2).min(MAX_RESERVE_BYTES);
+            let size = (mark(&self.space()?) / 2).min(MAX_RESERVE_BYTES);
             // Not every file system can, and then there is no reserve.
             rustix::fs::fallocate(File::create(path)?, rustix::fs::FallocateFlags::empty(), 0, size).ok();
         }
@@ -65,6 +75,6 @@ impl Volume {
 }
 
 /// A twentieth of the volume, and at most 1 GiB.
-fn mark(space: &rustix::fs::StatVfs) -> u64 {
+fn mark(space: &StatVfs) -> u64 {
     (space.f_blocks * space.f_frsize / 20).min(1 << 30)
 }

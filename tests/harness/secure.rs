@@ -31,6 +31,7 @@ pub struct Behaviour {
     pub wants: Option<String>,
     pub hang: bool,
     pub drop_packs: bool,
+    pub lfs_is_down: bool,
     /// The life of the GitHub App tokens that it hands out, each of which becomes the one that it wants.
     pub token_life: Duration,
     pub tokens: usize,
@@ -120,7 +121,9 @@ impl Https {
     /// The batch API and basic transfers of Git LFS.
     fn large_files(&self, path: &str, authorization: &str, body: Bytes) -> Response {
         let (mut behaviour, (base, name)) = (self.behaviour.lock().unwrap(), path.rsplit_once('/').unwrap());
-        if name != "batch" {
+        if behaviour.lfs_is_down {
+            return StatusCode::SERVICE_UNAVAILABLE.into_response();
+        } else if name != "batch" {
             return if body.is_empty() {
                 behaviour.large_files[name].clone()
             } else {

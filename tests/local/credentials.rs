@@ -41,7 +41,7 @@ fn assert_fetches_and_pushes(t: &Fixture, name: &str) {
 }
 
 /// Watches every process's arguments while `work` runs, then searches everything else that Coppice wrote.
-fn assert_leaks_nowhere(t: &Fixture, secrets: &[&str], work: impl FnOnce()) {
+pub fn assert_leaks_nowhere(t: &Fixture, secrets: &[&str], work: impl FnOnce()) {
     let (stop, stopped) = std::sync::mpsc::channel::<()>();
     let watcher = std::thread::spawn(move || {
         let mut arguments = std::collections::BTreeSet::new();

@@ -1,6 +1,6 @@
 //! Git LFS, with the real git-lfs program on both sides of an LFS server behind TLS.
 
-use crate::credentials::{PASSWORD, behind_tls, set_secret};
+use crate::credentials::{PASSWORD, assert_leaks_nowhere, behind_tls, set_secret};
 use crate::harness::secure::{Https, basic};
 use crate::harness::*;
 use crate::shapes::assert_equals_clone;
@@ -62,6 +62,10 @@ fn include_narrows_it_and_a_missing_object_is_named() {
 fn new_objects_are_pushed_kept_and_rescued() {
     let (t, server) = start();
     let add = |name: &str| format!("head -c 5000 /dev/urandom > {name}; git add {name}; sha256sum {name} | cut -c-64");
+    // An object of old history that nobody has any more must not stand in the way of a push.
+    let lost = push_large(&t, &server, "lost.bin");
+    sh(&t.remote.clone, "git rm -q lost.bin; git commit -qm gone; git push -q");
+    server.set(|it| drop(it.large_files.remove(&lost)));
     t.workspace("first", json!({"branchTemplate": "feat"}));
     let kept = t.run("first", &format!("{}; git commit -qm kept", add("kept.bin"))).log();
     let staged = t.run("first", &format!("{}; rm staged.bin", add("staged.bin"))).log();
@@ -75,4 +79,40 @@ fn new_objects_are_pushed_kept_and_rescued() {
     server.set(|it| {
         assert_eq!([kept, new, staged].map(|oid| it.large_files.contains_key(oid.trim())), [true, true, false])
     });
+}
+
+#[test]
+fn a_failing_lfs_server_leaks_no_token_and_holds_up_no_run() {
+    let (t, server) = start();
+    server.set(|it| it.wants = Some("Bearer lfs-token".into()));
+    set_secret(&t, json!({"bearerToken": "lfs-token"}));
+    t.workspace("old", json!({}));
+    assert_leaks_nowhere(&t, &["lfs-token"], || {
+        server.set(|it| it.lfs_is_down = true);
+        push_large(&t, &server, "later.bin");
+        t.apply_workspace("new", json!({}));
+        assert!(!t.wait_for(WORKSPACE, "new", "LfsFetchFailed").message().contains("logs"));
+        t.run("old", "test ! -e later.bin");
+    });
+    server.set(|it| it.lfs_is_down = false);
+    t.wait_for(WORKSPACE, "new", "Coherent");
+}
+
+#[test]
+fn an_export_has_the_large_files_that_no_remote_has() {
+    let (t, _server) = start();
+    t.workspace("first", json!({"branchTemplate": "feat"}));
+    // The second is as long as its own pointer.
+    t.run("first", "for size in 5000 128; do head -c $size /dev/zero > a.bin; git add .; git commit -qm $size; done");
+    t.delete(WORKSPACE, "first");
+    t.workspace("second", json!({"existingBranch": "feat"}));
+    t.run("second", "printf '#!/bin/sh\\ngit lfs pre-push \"$@\"; make test\\n' > ../coppice/git/hooks/pre-push");
+    t.delete(WORKSPACE, "second");
+    let rescue = t.rescues().into_iter().find(|rescue| rescue["workspace"] == "second").unwrap();
+    let export = t.export(&rescue, t.dir.path());
+    assert_eq!(std::fs::read(export.join("a.bin")).unwrap(), [0; 128]);
+    assert_eq!(
+        sh(&export, "cat .git/lfs/objects/*/*/$(git show HEAD~:a.bin | grep -o '[0-9a-f]\\{64\\}') | wc -c"),
+        "5000"
+    );
 }

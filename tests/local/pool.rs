@@ -84,7 +84,8 @@ fn any_base_equals_gits_own_checkout_warm_or_cold() {
         for base in ["main", "types", "attributes", "v1"] {
             let ready = spares(&t, warm);
             let workspace = t.workspace(&format!("{base}-{warm}"), json!({"baseRef": base}));
-            assert_eq!(ready.contains(&slot(&workspace)), warm == 1 && base != "attributes", "{base}");
+            // The other two differ from the spares in attributes or in a submodule.
+            assert_eq!(ready.contains(&slot(&workspace)), warm == 1 && ["main", "types"].contains(&base), "{base}");
             assert_is_gits_checkout(&t, &workspace);
             assert_eq!(t.run(workspace.name(), "true")["status"]["result"]["dirty"], false);
         }

@@ -134,3 +134,37 @@ fn options_helpers_local_paths_and_escapes_are_refused() {
     t.patch(REPOSITORY, "app", json!({"submodules": "None"}));
     t.wait_for(WORKSPACE, "w0", "Coherent");
 }
+
+#[test]
+fn a_commit_in_one_is_kept_with_the_branch_that_names_it() {
+    let t = Fixture::new();
+    add_submodules(&t);
+    t.workspace("w", json!({}));
+    let script = "cd vendor/lib; git checkout -q main; echo mine > file; git commit -qam mine; cd ../..; git commit -qam bump; git checkout -q --detach";
+    let restored = t.repair("w", "Restore", t.after("w", script).fingerprint());
+    assert_eq!((restored.reason(), &*read(restored.path().join("vendor/lib/file"))), ("Coherent", "mine"));
+    t.delete(WORKSPACE, "w");
+    assert_eq!(
+        read(t.workspace("heir", json!({"existingBranch": "coppice/w"})).path().join("vendor/lib/file")),
+        "mine"
+    );
+}
+
+#[test]
+fn a_link_in_a_submodules_place_is_not_followed() {
+    let t = Fixture::new();
+    declare(&t, "sub", "sub", "../bare.git");
+    let outside = t.path("outside");
+    std::fs::create_dir(&outside).unwrap();
+    let link =
+        format!(r"printf '120000 blob %s\tsub\n' $(printf '{}' | git hash-object -w --stdin)", outside.display());
+    sh(
+        &t.remote.bare,
+        &format!(
+            "git update-ref refs/heads/main $(git commit-tree -p main -m twice $( (git ls-tree main; {link}) | git mktree))"
+        ),
+    );
+    t.apply_workspace("w", json!({}));
+    t.wait(WORKSPACE, "w", |workspace| workspace.condition("Ready").is_some());
+    assert_eq!(sh(&outside, "ls -A"), "");
+}

@@ -95,11 +95,12 @@ fn pipes_do_not_hang_the_keeper() {
     for (name, plant, reason) in [
         ("refs", "rm ../coppice/git/packed-refs; mkfifo ../coppice/git/packed-refs", "InspectionFailed"),
         ("include", "mkfifo pipe; git config include.path \"$PWD/pipe\"", "InspectionFailed"),
+        ("hook", "mkfifo pipe.log; ln -s \"$PWD/pipe.log\" ../coppice/git/hooks/x", "Coherent"),
         ("rules", "git branch -m pr; echo x >> src/main.rs; mkfifo src/.gitattributes src/.gitignore", "WorktreeDirty"),
     ] {
         t.workspace(name, json!({}));
         assert_eq!(t.offline(name, plant).reason(), reason);
         t.delete(WORKSPACE, name);
     }
-    assert_eq!(t.rescues().len(), 3);
+    assert_eq!(t.rescues().len(), 4);
 }
