@@ -3,6 +3,7 @@
 mod connection;
 mod crds;
 mod keeper;
+mod memory;
 mod operator;
 mod output;
 mod owners;
@@ -75,6 +76,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         return Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(shim.main())?.into());
     }
     crate::git::isolate()?;
+    memory::return_when_idle();
     start_logging(if matches!(cli.command, Command::Operator(_) | Command::Keeper(_)) { "info" } else { "warn" });
     let runtime = tokio::runtime::Runtime::new()?;
     let connection = &cli.connection;

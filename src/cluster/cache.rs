@@ -196,7 +196,8 @@ impl<K: Object> Cache<K> {
     }
 }
 
-fn trimmed<K: Resource>(mut object: K) -> Arc<K> {
+/// A clone has no spare capacity in its vectors.
+fn trimmed<K: Resource + Clone>(mut object: K) -> Arc<K> {
     object.meta_mut().managed_fields = None;
-    Arc::new(object)
+    Arc::new(object.clone())
 }

@@ -13,9 +13,12 @@ use rustix::fs::{
     symlinkat,
 };
 
-use super::index::{self, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
+use super::index::{self, Child, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
 use super::{Recipe, Result, Worktree, oid};
 use crate::api::CommitId;
+
+/// With files this large on average, their bytes cost more than their names.
+const WORTH_SHARING: u64 = 256 << 10;
 
 /// How urgent a checkout is.
 #[derive(Clone, Copy)]
@@ -89,7 +92,7 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    /// One thread fills one directory, since the kernel locks a directory to add to it.
+    /// As a rule one thread fills one directory, since the kernel locks a directory to add to it.
     fn directory(
         &self,
         from: &OwnedFd,
@@ -101,11 +104,14 @@ impl Copier<'_> {
         for subdir in &subdirs {
             mkdirat(to, subdir.name, Mode::from_raw_mode(0o777))?;
         }
-        let here = || {
-            files
-                .iter()
-                .map(|file| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?)))
-                .collect::<io::Result<Vec<_>>>()
+        let bytes: u64 = files.iter().filter_map(|file| file.entries[0].stat).map(|stat| u64::from(stat.size)).sum();
+        let copy = |file: &Child| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?));
+        let here = || -> io::Result<Vec<_>> {
+            if bytes > WORTH_SHARING * files.len() as u64 {
+                files.par_iter().map(copy).collect()
+            } else {
+                files.iter().map(copy).collect()
+            }
         };
         let below = || {
             let copies = subdirs.par_iter().map(|subdir| {

@@ -123,7 +123,12 @@ impl Remote {
 
     async fn list(&self, patterns: &[&str]) -> Result<Advertisement> {
         std::fs::create_dir_all(self.mirror.path())?;
-        let list = self.git()?.args(["ls-remote", "--symref", "--", &self.url]).args(patterns);
+        // The first version of the protocol lists the refs in its first answer, which saves a round trip.
+        let list = self
+            .git()?
+            .setting("protocol.version", "0")
+            .args(["ls-remote", "--symref", "--", &self.url])
+            .args(patterns);
         let mut advertised = Advertisement::default();
         for (value, name) in
             list.limit(self.access.timeout).run().await?.lines().filter_map(|line| line.split_once('\t'))
