@@ -114,8 +114,13 @@ impl Tenancy<'_> {
         let Some(run) = intent.run() else { return Ok(false) };
 
         let spec = &self.pass.repository.spec;
-        let refreshed =
-            self.pass.shard.upstream.fresh(&spec.url, upstream::ago(spec.max_staleness.get()), REFRESH_PATIENCE).await;
+        let asked_ahead =
+            self.pass.shard.asked_ahead.lock().clone().filter(|(uid, _)| Some(uid) == intent.metadata.uid.as_ref());
+        // An intent that had to wait for its turn asks again.
+        let asked_ahead =
+            asked_ahead.map(|(_, since)| since).filter(|since| since.elapsed() < Duration::from_millis(250));
+        let since = asked_ahead.unwrap_or_else(|| upstream::ago(spec.max_staleness.get()));
+        let refreshed = self.pass.shard.upstream.fresh(&spec.url, since, REFRESH_PATIENCE).await;
         let _waiting = self.pass.shard.pool.user_waits();
         if refreshed.is_ok() && judgement.state.is_ready() {
             self.follow_base().await?;

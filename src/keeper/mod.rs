@@ -30,7 +30,7 @@ use parking_lot::Mutex;
 use shard::{Shard, ShardKey};
 use tokio::task::block_in_place;
 
-use crate::api::{ExecutionWorkspace, Reason, State};
+use crate::api::{ExecutionWorkspace, Reason, SandboxIntent, State};
 use crate::cluster::{self, Key, Queue, World, holds};
 use crate::{git, slot};
 
@@ -141,6 +141,9 @@ impl Keeper {
             .subscribe(move |_| keeper.shards.lock().keys().for_each(|shard| keeper.refill.wake(shard.clone())));
         let keeper = self.clone();
         self.world.intents.subscribe(move |change| {
+            if let (None, Some(intent)) = (change.old, change.new) {
+                keeper.refresh_ahead_of(intent);
+            }
             change.objects().for_each(|intent| keeper.workspaces.wake(Key::of(intent).beside(&intent.spec.workspace)));
         });
         let keeper = self.clone();
@@ -160,6 +163,22 @@ impl Keeper {
                 keeper.repositories.wake(repository);
             }
         });
+    }
+
+    /// Asks the remote as soon as an intent arrives, so that the answer is there when its workspace is.
+    fn refresh_ahead_of(&self, intent: &SandboxIntent) -> Option<()> {
+        let workspace = self
+            .world
+            .workspaces
+            .get(&Key::of(intent).beside(&intent.spec.workspace))
+            .filter(|_| !intent.is_finished())?;
+        let repository = self.world.repositories.get(&Key::of(intent).beside(&workspace.spec.repository))?;
+        let key = ShardKey { repository: Key::of(&*repository), index: self.world.shard_of(&workspace, &repository) };
+        let (shard, since) =
+            (self.shards.lock().get(&key)?.clone(), upstream::ago(repository.spec.max_staleness.get()));
+        *shard.asked_ahead.lock() = intent.metadata.uid.clone().map(|uid| (uid, since));
+        shard.upstream.ask(&repository.spec.url, since);
+        Some(())
     }
 
     fn wake_workspaces(&self, repository: &Key, chosen: impl Fn(&ExecutionWorkspace) -> bool) {

@@ -52,6 +52,8 @@ pub struct Shard {
     pub tenants: Mutex<HashMap<String, Tenant>>,
     /// When each new workspace that still waits for the remote first asked.
     pub asking: Mutex<HashMap<String, Instant>>,
+    /// The UID of the latest intent, and what the remote was asked when it arrived.
+    pub asked_ahead: Mutex<Option<(String, Instant)>>,
     local: bool,
     doomed: AtomicBool,
     /// The UID of the repository for which this volume's holds are known to be in the cluster.
@@ -103,6 +105,7 @@ impl Shard {
             rescues: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
+            asked_ahead: Mutex::default(),
             local,
             doomed: false.into(),
             holds_restored: tokio::sync::Mutex::default(),

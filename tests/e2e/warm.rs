@@ -95,7 +95,9 @@ fn a_warm_run_takes_five_writes_and_no_conflict() {
     apply_profile(&t, "true");
     let warm = ready(&t, &[]);
     t.workspace("w", json!({"profile": "p"}));
-    ready(&t, &[&warm]);
+    let next = ready(&t, &[&warm]);
+    // A status update by the kubelet in between would be a conflict that is not Coppice's.
+    [&warm, &next].iter().for_each(|pod| drop(t.wait(POD, pod, |pod| pod.is("Ready"))));
     t.apply(INTENT, "run", json!({"workspace": "w", "profile": "p"}));
     assert_eq!(t.wait_for(INTENT, "run", "Running").text("/status/sandbox/id"), warm);
 

@@ -65,7 +65,8 @@ impl Pods {
     /// The warm Pod that the keeper granted along with the workspace, if it is still there to be had.
     pub(super) fn granted_standby(&self, request: &Request) -> Option<Arc<Pod>> {
         let pod = self.pods.get(&request.identity.intent.beside(request.workspace.holder()?.warm_sandbox.as_ref()?))?;
-        (is_unclaimed(&pod) && matches!(progress::of(&pod, None), Progress::Running)).then_some(pod)
+        // The keeper has seen its shim, which the Pod's status may take another second to show.
+        (is_unclaimed(&pod) && !matches!(progress::of(&pod, None), Progress::Ended(_))).then_some(pod)
     }
 
     pub(super) async fn claim(&self, pod: &Pod, request: &Request<'_>) -> cluster::Result<Arc<Pod>> {
