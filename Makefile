@@ -15,6 +15,8 @@ dev: build
 
 test:
 	@hack/tools >/dev/null
+	@test -x /usr/sbin/sshd && command -v git-lfs >/dev/null && command -v openssl >/dev/null \
+	  || hack/debian-packages git-lfs openssh-client openssh-server openssl
 	cargo test --locked --lib --test local -- --test-threads 4 $$FILTER
 
 e2e:
