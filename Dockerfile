@@ -7,9 +7,10 @@ COPY Cargo.toml Cargo.lock ./
 COPY benches benches
 COPY src src
 # Static, because the same program is the shim inside sandboxes of any image.
+ARG PROFILE=image
 RUN --mount=type=cache,id=coppice-target,target=/src/target \
-    LIBZ_SYS_STATIC=1 cargo rustc --locked --release --bin coppice -- -C target-feature=+crt-static -C strip=symbols \
-    && cp target/release/coppice /coppice
+    LIBZ_SYS_STATIC=1 cargo rustc --locked --profile "$PROFILE" --bin coppice -- -C target-feature=+crt-static \
+    && cp "target/$PROFILE/coppice" /coppice
 
 FROM scratch AS binary
 COPY --from=build /coppice /coppice

@@ -14,7 +14,7 @@ dev: build
 	@hack/demo --stay $(TARGET)/debug/coppice "$$REPO"
 
 test:
-	@hack/tools >/dev/null
+	@hack/tools >/dev/null && hack/tools s3 >/dev/null
 	@test -x /usr/sbin/sshd && command -v git-lfs >/dev/null && command -v openssl >/dev/null \
 	  || hack/debian-packages git-lfs openssh-client openssh-server openssl
 	cargo test --locked --lib --test local -- --test-threads 4 $$FILTER
@@ -34,4 +34,4 @@ generate: build
 # The measures on real Pods need what e2e needs, and FILTER=pods picks them alone.
 bench:
 	cargo bench --locked --bench speed -- $$FILTER
-	@if [ "$$(id -u)" = 0 ] && [ "$${FILTER:-pods}" = pods ]; then hack/corpus go >/dev/null && hack/e2e cargo bench --locked --offline --bench speed; fi
+	@if [ "$$(id -u)" = 0 ] && [ "$${FILTER:-pods}" = pods ]; then hack/corpus go >/dev/null && IMAGE_PROFILE=image hack/e2e cargo bench --locked --offline --bench speed; fi

@@ -265,6 +265,10 @@ spec:
                       Names one intent's run for good, also across a backup restore that gives the
                       intent a new UID.
                     type: string
+                  sessionPath:
+                    description: Where the run is to have its session's state.
+                    nullable: true
+                    type: string
                   uid:
                     type: string
                   warmSandbox:
@@ -294,6 +298,7 @@ spec:
                       - BranchKept
                       - BranchDeleted
                       - Rescued
+                      - Recovered
                       type: string
                     from:
                       nullable: true

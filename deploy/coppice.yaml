@@ -38,6 +38,221 @@ metadata:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
+  name: agentsessions.coppice.dev
+spec:
+  group: coppice.dev
+  names:
+    categories:
+    - coppice
+    kind: AgentSession
+    plural: agentsessions
+    shortNames:
+    - asn
+    singular: agentsession
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.workspace
+      name: Workspace
+      type: string
+    - jsonPath: .status.checkpoint.generation
+      name: Checkpoint
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An agent's state directory, kept across sandboxes and volumes.
+        properties:
+          spec:
+            properties:
+              agent:
+                description: Who the agent is.
+                maxLength: 255
+                nullable: true
+                pattern: ^[^\x00-\x1f\x7f]+$
+                type: string
+              path:
+                default: /coppice/session
+                description: Where a Pod has the state. `$COPPICE_SESSION` names the
+                  place in every sandbox.
+                maxLength: 255
+                type: string
+                x-kubernetes-validations:
+                - message: must be a plain absolute path, outside /workspace; within
+                    /coppice, only below /coppice/home
+                  rule: self.matches(r'^(/\.?[\w@+-][\w.@+-]*)+$') && (self == '/coppice/session'
+                    || self.startsWith('/coppice/home/') || !self.matches('^/(workspace|coppice|baseline|proc|sys|dev)(/|$)'))
+              protocolLease:
+                description: The logical lease, which stays the same from sandbox
+                  to sandbox.
+                maxLength: 255
+                nullable: true
+                pattern: ^[^\x00-\x1f\x7f]+$
+                type: string
+              providerDigest:
+                description: The agent toolchain that can read the state.
+                maxLength: 255
+                nullable: true
+                pattern: ^[^\x00-\x1f\x7f]+$
+                type: string
+              runner:
+                description: The program that wrote the state.
+                maxLength: 255
+                nullable: true
+                pattern: ^[^\x00-\x1f\x7f]+$
+                type: string
+              workspace:
+                description: The ExecutionWorkspace in this namespace.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+            required:
+            - workspace
+            type: object
+            x-kubernetes-validations:
+            - message: workspace is immutable; create a new object instead
+              rule: '(has(self.workspace) ? has(oldSelf.workspace) && self.workspace
+                == oldSelf.workspace : !has(oldSelf.workspace))'
+            - message: agent is immutable; create a new object instead
+              rule: '(has(self.agent) ? has(oldSelf.agent) && self.agent == oldSelf.agent
+                : !has(oldSelf.agent))'
+            - message: runner is immutable; create a new object instead
+              rule: '(has(self.runner) ? has(oldSelf.runner) && self.runner == oldSelf.runner
+                : !has(oldSelf.runner))'
+            - message: protocolLease is immutable; create a new object instead
+              rule: '(has(self.protocolLease) ? has(oldSelf.protocolLease) && self.protocolLease
+                == oldSelf.protocolLease : !has(oldSelf.protocolLease))'
+            - message: providerDigest is immutable; create a new object instead
+              rule: '(has(self.providerDigest) ? has(oldSelf.providerDigest) && self.providerDigest
+                == oldSelf.providerDigest : !has(oldSelf.providerDigest))'
+            - message: path is immutable; create a new object instead
+              rule: '(has(self.path) ? has(oldSelf.path) && self.path == oldSelf.path
+                : !has(oldSelf.path))'
+          status:
+            default:
+              observedGeneration: -1
+            description: The part of a status that every kind has.
+            nullable: true
+            properties:
+              checkpoint:
+                nullable: true
+                properties:
+                  bytes:
+                    format: int64
+                    type: integer
+                  digest:
+                    description: Of the files' names and contents.
+                    type: string
+                  generation:
+                    format: int64
+                    type: integer
+                  records:
+                    description: How many files it has.
+                    format: int64
+                    type: integer
+                  sandbox:
+                    description: The physical sandbox that wrote the state. It is
+                      recorded, and never compared.
+                    nullable: true
+                    type: string
+                  time:
+                    type: string
+                required:
+                - bytes
+                - digest
+                - generation
+                - records
+                - time
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: -1
+                description: The generation that this status describes; -1 until Coppice
+                  has seen the object.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: AgentSession
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+# Source: coppice/templates/crds.yaml
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: executionworkspaces.coppice.dev
 spec:
   group: coppice.dev
@@ -304,6 +519,10 @@ spec:
                     description: Names one intent's run for good, also across a backup
                       restore that gives the intent a new UID.
                     type: string
+                  sessionPath:
+                    description: Where the run is to have its session's state.
+                    nullable: true
+                    type: string
                   uid:
                     type: string
                   warmSandbox:
@@ -333,6 +552,7 @@ spec:
                       - BranchKept
                       - BranchDeleted
                       - Rescued
+                      - Recovered
                       type: string
                     from:
                       nullable: true
@@ -554,6 +774,13 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              session:
+                description: The AgentSession in this namespace whose state the command
+                  gets.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               settleTimeout:
                 default: 30m
                 description: How long a sandbox may still appear after a creation
@@ -603,6 +830,9 @@ spec:
             - message: env is immutable; create a new object instead
               rule: '(has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env
                 : !has(oldSelf.env))'
+            - message: session is immutable; create a new object instead
+              rule: '(has(self.session) ? has(oldSelf.session) && self.session ==
+                oldSelf.session : !has(oldSelf.session))'
             - message: timeout is immutable; create a new object instead
               rule: '(has(self.timeout) ? has(oldSelf.timeout) && self.timeout ==
                 oldSelf.timeout : !has(oldSelf.timeout))'
@@ -4693,6 +4923,48 @@ spec:
         properties:
           spec:
             properties:
+              backup:
+                description: Keeps an encrypted copy of every workspace, kept branch,
+                  rescue and session, from which a lost volume is rebuilt.
+                nullable: true
+                properties:
+                  keySecretRef:
+                    description: A Secret whose `key` is 32 random bytes in base64.
+                      During a rotation, `oldKeys` has the earlier ones.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  secretRef:
+                    description: A Secret with the store's credentials.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: '`s3://BUCKET/PREFIX`, `gs://BUCKET/PREFIX` or `az://CONTAINER/PREFIX`.
+                      `file://` works in local mode only.'
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an s3://, gs://, az:// or file:/// URL
+                      rule: self.matches(r'^((s3|gs|az)://[a-z0-9][a-z0-9._-]*(/|$)|file:///)[^?#\x00-\x1f\x7f]*$')
+                required:
+                - keySecretRef
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: this store needs a secretRef
+                  rule: self.url.startsWith('file:') || has(self.secretRef)
               interval:
                 default: 1m
                 description: How often the mirror is refreshed when nothing asks for
@@ -5010,7 +5282,8 @@ metadata:
 rules:
   - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxintents, sandboxprofiles], verbs: [list, watch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [coppice.dev], resources: [executionworkspaces/status], verbs: [update]}
+  - {apiGroups: [coppice.dev], resources: [agentsessions], verbs: [get, list, watch, patch]}
+  - {apiGroups: [coppice.dev], resources: [executionworkspaces/status, agentsessions/status], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
@@ -5027,11 +5300,14 @@ metadata:
     app.kubernetes.io/instance: "coppice"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [coppice.dev], resources: [workspacerepositories, executionworkspaces], verbs: [get, list, watch, patch]}
+  - apiGroups: [coppice.dev]
+    resources: [workspacerepositories, executionworkspaces, agentsessions]
+    verbs: [get, list, watch, patch]
   - {apiGroups: [coppice.dev], resources: [sandboxintents], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [coppice.dev], resources: [sandboxprofiles], verbs: [get, list, watch]}
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status]
+    resources:
+      [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status, agentsessions/status]
     verbs: [update, patch]
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
@@ -5070,7 +5346,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles]
+    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles, agentsessions]
     verbs: [get, list, watch]
 ---
 # Source: coppice/templates/user-rbac.yaml
@@ -5085,7 +5361,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles]
+    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles, agentsessions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # Source: coppice/templates/user-rbac.yaml
@@ -5101,7 +5377,7 @@ metadata:
 rules:
   - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxprofiles], verbs: [get, list, watch]}
   - apiGroups: [coppice.dev]
-    resources: [executionworkspaces, sandboxintents]
+    resources: [executionworkspaces, sandboxintents, agentsessions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}

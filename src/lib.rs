@@ -8,7 +8,13 @@ pub mod api;
 
 pub mod rules;
 
+mod fault;
+
 pub mod git;
+
+pub mod store;
+
+pub mod snapshot;
 
 pub mod slot;
 

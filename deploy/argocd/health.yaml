@@ -21,3 +21,4 @@ data:
   resource.customizations.health.coppice.dev_ExecutionWorkspace: *health
   resource.customizations.health.coppice.dev_SandboxIntent: *health
   resource.customizations.health.coppice.dev_SandboxProfile: *health
+  resource.customizations.health.coppice.dev_AgentSession: *health

@@ -44,6 +44,7 @@ pub enum Aspect {
     Repaired,
     CreatorLost,
     Warm,
+    BackedUp,
 }
 
 impl Aspect {

@@ -35,6 +35,7 @@ use super::{
     validation = Rule::new("!(has(self.image) && has(self.profile))").message("give either image or profile"),
     validation = immutable("command"),
     validation = immutable("env"),
+    validation = immutable("session"),
     validation = immutable("timeout")
 )]
 #[serde(rename_all = "camelCase")]
@@ -63,6 +64,10 @@ pub struct IntentSpec {
     #[schemars(length(max = 256))]
     pub env: Vec<Variable>,
 
+    /// The AgentSession in this namespace whose state the command gets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(OBJECT_NAME))]
+    pub session: Option<String>,
     /// Ends the run this long after it reached Running.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[x_kube(validation = Rule::new("duration(self) > duration('0s')").message("must be positive; omit it for no limit"))]

@@ -10,6 +10,7 @@ mod period;
 mod profile;
 mod reason;
 mod repository;
+mod session;
 mod size;
 mod workspace;
 
@@ -22,6 +23,7 @@ pub use period::Period;
 pub use profile::*;
 pub use reason::{Posture, Reason};
 pub use repository::*;
+pub use session::*;
 pub use size::Size;
 pub use workspace::*;
 
@@ -32,9 +34,15 @@ use kube::CustomResourceExt;
 use kube::core::Rule;
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [WorkspaceRepository::crd(), ExecutionWorkspace::crd(), SandboxIntent::crd(), SandboxProfile::crd()]
-        .map(with_kstatus)
-        .into()
+    [
+        WorkspaceRepository::crd(),
+        ExecutionWorkspace::crd(),
+        SandboxIntent::crd(),
+        SandboxProfile::crd(),
+        AgentSession::crd(),
+    ]
+    .map(with_kstatus)
+    .into()
 }
 
 /// Adds what every kind shares: the last columns, and a status that says "not seen yet" from the start.

@@ -16,6 +16,10 @@ pub const SLOT: &str = "coppice.dev/slot";
 pub const RUN: &str = "coppice.dev/run";
 pub const OUTCOME: &str = "coppice.dev/outcome";
 pub const ARRIVAL: &str = "coppice.dev/arrival";
+/// On a session that has state: the repository, shard and name under which that is kept.
+pub const KEPT_BY: &str = "coppice.dev/kept-by";
+/// On a session, while a process imports into it: that process's identity.
+pub const IMPORTER: &str = "coppice.dev/importer";
 
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const COMPONENT: &str = "app.kubernetes.io/component";
@@ -32,6 +36,15 @@ pub const REPORT: &str = "coppice.dev/report";
 
 /// In a keeper's Pod, each of its Secrets is a directory here.
 pub const SECRETS_DIR: &str = "/run/coppice/secrets";
+
+/// Whether one of Coppice's kinds may have this name.
+pub fn is_short_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= 63
+        && name.split('.').all(|label| {
+            label.starts_with(is_plain) && label.ends_with(is_plain) && label.chars().all(|c| is_plain(c) || c == '-')
+        })
+}
 
 /// A short, stable digest of several strings.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {

@@ -60,6 +60,11 @@ reasons! {
     Reconciling: PushFailed;
     Stalled: StaleFingerprint, RepairRefused, PushRejected, RemoteBranchNotOwned, RemoteBranchMoved;
 
+    // Sessions and backups.
+    Ready: Saved;
+    Reconciling: Importing, BackupPending, StoreUnavailable, Recovering, SessionNotFound, SessionNotReady;
+    Stalled: IdentityMismatch, SessionLost, BackupUnreadable, CheckpointRefused;
+
     // An intent on its way to a sandbox.
     Ready: Running;
     Reconciling: WorkspaceNotFound, WorkspaceNotReady, WorkspaceBusy, WorkspaceValidationFailed, Creating,

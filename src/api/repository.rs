@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::condition::observed;
 use super::{BranchName, Conditions, OBJECT_NAME, Period, SPARSE_DIRECTORY, Size, embedded, immutable, short_name};
 
+const BACKUP_URL_RULE: &str =
+    r"self.matches(r'^((s3|gs|az)://[a-z0-9][a-z0-9._-]*(/|$)|file:///)[^?#\x00-\x1f\x7f]*$')";
 const URL_RULE: &str =
     r"self.matches(r'^((https?|ssh)://[^-/\s]|file:///|([\w.][\w.-]*@)?\w[\w.-]*:(/?[^-:/\s]))[^\x00-\x1f\x7f]*$')";
 
@@ -101,6 +103,31 @@ pub struct RepositorySpec {
     /// Deletes rescues, and the work in them, this long after they were made. By default they stay.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rescue_retention: Option<Period>,
+    /// Keeps an encrypted copy of every workspace, kept branch, rescue and session, from which a lost volume is rebuilt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backup: Option<Backup>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, KubeSchema)]
+#[x_kube(validation = Rule::new("self.url.startsWith('file:') || has(self.secretRef)").message("this store needs a secretRef"))]
+#[serde(rename_all = "camelCase")]
+pub struct Backup {
+    /// `s3://BUCKET/PREFIX`, `gs://BUCKET/PREFIX` or `az://CONTAINER/PREFIX`. `file://` works in local mode only.
+    #[schemars(length(max = 512))]
+    #[x_kube(validation = Rule::new(BACKUP_URL_RULE).message("must be an s3://, gs://, az:// or file:/// URL"))]
+    pub url: String,
+    /// A Secret with the store's credentials.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<SecretRef>,
+    /// A Secret whose `key` is 32 random bytes in base64. During a rotation, `oldKeys` has the earlier ones.
+    pub key_secret_ref: SecretRef,
+}
+
+impl RepositorySpec {
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let of_backup = self.backup.iter().flat_map(|backup| backup.secret_ref.iter().chain([&backup.key_secret_ref]));
+        self.secret_ref.iter().chain(&self.proxy_secret_ref).chain(of_backup)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -197,6 +197,9 @@ pub struct Holder {
     /// The warm Pod that this run may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warm_sandbox: Option<String>,
+    /// Where the run is to have its session's state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_path: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -252,6 +255,7 @@ pub enum Action {
     BranchKept,
     BranchDeleted,
     Rescued,
+    Recovered,
 }
 
 impl ExecutionWorkspace {

@@ -2,7 +2,9 @@
 
 mod connection;
 mod crds;
+mod download;
 mod keeper;
+mod keepers;
 mod memory;
 mod operator;
 mod output;
@@ -10,6 +12,7 @@ mod owners;
 mod pin;
 mod rescues;
 mod retry;
+mod session;
 mod uninstall;
 
 use std::io::IsTerminal;
@@ -40,6 +43,9 @@ enum Command {
     /// List, export or delete the work that deleted and restored workspaces left.
     #[command(subcommand)]
     Rescues(rescues::Rescues),
+    /// List, import, export or delete the state of agent sessions.
+    #[command(subcommand)]
+    Session(session::Sessions),
     /// Pin workspaces to their recorded branch, by setting existingBranch.
     Pin(pin::Pin),
     /// Show who owns each record in progress, and whether that process is proven gone. Changes nothing.
@@ -85,6 +91,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Operator(command) => command.run(connection).await,
             Command::Crds(command) => command.run(),
             Command::Rescues(command) => command.run(connection).await,
+            Command::Session(command) => command.run(connection).await,
             Command::Pin(command) => command.run(connection).await,
             Command::Owners(command) => command.run(connection).await,
             Command::Retry(command) => command.run(connection).await,

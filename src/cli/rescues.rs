@@ -1,17 +1,11 @@
 //! `coppice rescues`
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
-use k8s_openapi::api::coordination::v1::Lease;
-use tokio_util::io::SyncIoBridge;
-
-use super::connection::{Connection, Session};
+use super::connection::Connection;
+use super::download;
+use super::keepers::Keepers;
 use super::output::Output;
-use crate::cluster::report::{self, Report};
-use crate::cluster::repository_of;
-use crate::git::{self, present};
 use crate::wire::endpoint::{Endpoint, RescueInfo};
 
 #[derive(clap::Subcommand)]
@@ -33,10 +27,14 @@ pub enum Rescues {
 
 impl Rescues {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
-        let found = Found::gather(&connection.open().await?).await?;
+        let found = Keepers::find(&connection.open().await?).await?.ask(Endpoint::rescues).await;
+        let keeper_of = |name: &str| {
+            found.endpoint(&format!("rescue {name}"), "coppice rescues list -A", |rescue| rescue.name == name)
+        };
         match self {
             Self::List(output) => {
-                let rescues: Vec<_> = found.rescues.iter().map(|(rescue, _)| rescue).collect();
+                let mut rescues: Vec<_> = found.items.iter().map(|(rescue, _)| rescue).collect();
+                rescues.sort_by_key(|rescue| (rescue.since, &rescue.name));
                 output.print(
                     &rescues,
                     ["NAMESPACE", "NAME", "WORKSPACE", "BRANCH", "SINCE", "ORPHANED"],
@@ -46,77 +44,19 @@ impl Rescues {
                         [namespace, name, workspace, branch, format!("{since:.0}"), orphaned.to_string()]
                     },
                 )?;
-                ensure!(found.failures.is_empty(), "the list is incomplete: {}", found.failures.join("; "));
+                found.require_all()?;
             }
             Self::Export { name, dir } => {
-                export(found.endpoint(&name)?, &name, &dir)
-                    .await
-                    .with_context(|| format!("cannot export to {}", dir.display()))?;
+                download::repository(&dir, keeper_of(&name)?.get(&format!("rescues/{name}"))).await?;
                 println!("exported {name} to {}", dir.display());
             }
             Self::Delete { names } => {
                 for name in names {
-                    found.endpoint(&name)?.delete(&name).await?;
+                    keeper_of(&name)?.delete(&format!("rescues/{name}")).await?;
                     println!("deleted {name}");
                 }
             }
         }
         Ok(())
     }
-}
-
-/// The answers of all keepers. One that is away does not hide the others' rescues.
-#[derive(Default)]
-struct Found {
-    rescues: Vec<(RescueInfo, Endpoint)>,
-    failures: Vec<String>,
-}
-
-impl Found {
-    async fn gather(session: &Session) -> anyhow::Result<Self> {
-        let reports = session.list::<Lease>(&report::selector()).await?;
-        let endpoints = reports.iter().filter_map(|lease| {
-            let Report { shard, socket, .. } = Report::from_lease(lease)?;
-            Some(Endpoint { cluster: session.cluster.clone(), repository: repository_of(lease)?, shard, socket })
-        });
-        let mut found = Self::default();
-        for (answer, endpoint) in
-            futures::future::join_all(endpoints.map(async |endpoint| (endpoint.rescues().await, endpoint))).await
-        {
-            match answer {
-                Ok(rescues) => found.rescues.extend(rescues.into_iter().map(|rescue| (rescue, endpoint.clone()))),
-                Err(error) => found.failures.push(format!("{}: {error}", endpoint.repository)),
-            }
-        }
-        found.rescues.sort_by_key(|(rescue, _)| (rescue.since, rescue.name.clone()));
-        Ok(found)
-    }
-
-    fn endpoint(&self, name: &str) -> anyhow::Result<&Endpoint> {
-        match self.rescues.iter().find(|(rescue, _)| rescue.name == name) {
-            Some((_, endpoint)) => Ok(endpoint),
-            None if self.failures.is_empty() => bail!("there is no rescue {name}; see `coppice rescues list -A`"),
-            None => bail!("no keeper that answered has the rescue {name}: {}", self.failures.join("; ")),
-        }
-    }
-}
-
-/// Unpacks to the side and renames, so that a broken transfer leaves nothing that looks whole.
-async fn export(endpoint: &Endpoint, name: &str, dir: &Path) -> anyhow::Result<()> {
-    ensure!(present(fs::read_dir(dir))?.is_none_or(|mut entries| entries.next().is_none()), "it is not empty");
-    fs::create_dir_all(dir)?;
-    let staging = tempfile::tempdir_in(dir)?;
-    let mut archive = tar::Archive::new(SyncIoBridge::new(endpoint.export(name).await?));
-    tokio::task::block_in_place(|| {
-        archive
-            .unpack(staging.path())
-            // The keeper reports a late failure after the archive's end.
-            .and_then(|()| io::copy(&mut archive.into_inner(), &mut io::sink()))
-            .context("the transfer failed; if the cause is not on this side, the keeper's log has it")?;
-        for entry in fs::read_dir(staging.path())? {
-            let entry = entry?;
-            fs::rename(entry.path(), dir.join(entry.file_name()))?;
-        }
-        Ok(git::relink_nested(dir)?)
-    })
 }

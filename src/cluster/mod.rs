@@ -22,7 +22,7 @@ use kube::ResourceExt;
 pub use queue::{Next, Queue};
 pub use status::has_finalizer;
 
-use crate::api::{ExecutionWorkspace, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
+use crate::api::{AgentSession, ExecutionWorkspace, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
 use crate::git::KEPT_PREFIX;
 use crate::rules::{attach, template};
 
@@ -65,6 +65,8 @@ pub struct World {
     pub workspaces: Arc<Cache<ExecutionWorkspace>>,
     /// Grouped by workspace.
     pub intents: Arc<Cache<SandboxIntent>>,
+    /// Grouped by workspace.
+    pub sessions: Arc<Cache<AgentSession>>,
     /// Grouped by the workspace that holds the branch.
     pub holds: Arc<Cache<Lease>>,
     /// Grouped by repository.
@@ -75,15 +77,16 @@ impl World {
     /// Returns once every cache has had its first listing.
     pub async fn watch(cluster: Cluster, namespaces: Vec<String>) -> Arc<Self> {
         let (holds, reports) = (holds::selector(), report::selector());
-        let (repositories, profiles, workspaces, intents, holds, reports) = tokio::join!(
+        let (repositories, profiles, workspaces, intents, sessions, holds, reports) = tokio::join!(
             Cache::watch(&cluster, &namespaces, "", |_| None),
             Cache::watch(&cluster, &namespaces, "", |_| None),
             Cache::watch(&cluster, &namespaces, "", |workspace: &ExecutionWorkspace| Some(&workspace.spec.repository)),
             Cache::watch(&cluster, &namespaces, "", |intent: &SandboxIntent| Some(&intent.spec.workspace)),
+            Cache::watch(&cluster, &namespaces, "", |session: &AgentSession| Some(&session.spec.workspace)),
             Cache::watch(&cluster, &namespaces, &holds, holds::holder),
             Cache::watch(&cluster, &namespaces, &reports, |lease: &Lease| lease.labels().get(names::REPOSITORY)),
         );
-        Arc::new(Self { cluster, namespaces, repositories, profiles, workspaces, intents, holds, reports })
+        Arc::new(Self { cluster, namespaces, repositories, profiles, workspaces, intents, sessions, holds, reports })
     }
 
     pub fn shard_of(&self, workspace: &ExecutionWorkspace, repository: &WorkspaceRepository) -> u16 {

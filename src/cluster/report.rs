@@ -26,6 +26,7 @@ pub struct Report {
     pub socket: Option<PathBuf>,
     /// Set once the repository is being deleted and has no workspaces left.
     pub unique_work: Option<bool>,
+    pub backup: Option<State>,
     pub standbys: Vec<Standby>,
 }
 

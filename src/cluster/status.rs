@@ -65,6 +65,11 @@ impl<K: Object> Cache<K> {
         Ok(self.wrote(self.cluster.patch_metadata(&**object, metadata).await?))
     }
 
+    /// Sets or removes one annotation.
+    pub async fn annotate(&self, object: &K, name: &str, value: Option<String>) -> Result<Arc<K>> {
+        Ok(self.wrote(self.cluster.annotate(object, name, value).await?))
+    }
+
     pub async fn create(&self, object: &K) -> Result<Arc<K>> {
         Ok(self.wrote(self.cluster.create(object).await?))
     }
@@ -100,6 +105,11 @@ impl Cluster {
             self.patch_metadata(object, json!({"finalizers": others})).await?;
         }
         Ok(())
+    }
+
+    /// A compare-and-swap that sets or removes one annotation.
+    pub async fn annotate<K: Object>(&self, object: &K, name: &str, value: Option<String>) -> Result<K> {
+        self.patch_metadata(object, json!({"annotations": {name: value}})).await
     }
 
     async fn patch_metadata<K: Object>(&self, object: &K, mut metadata: Value) -> Result<K> {

@@ -67,7 +67,7 @@ impl Worktree {
         let git =
             git.setting("filter.lfs.process", "").setting("filter.lfs.smudge", "").setting("filter.lfs.clean", "");
         git.setting("filter.lfs.required", "false").low_priority(matches!(pace, Pace::Yielding(_))).run().await?;
-        self.save_baseline(oid(commit)?, &fs::read(self.registration().join("index"))?)
+        self.save_baseline(oid(commit)?, &fs::read(self.index())?)
     }
 
     /// Points HEAD at a branch that is at HEAD's own commit, so no file changes.

@@ -43,7 +43,7 @@ impl Worktree {
             self.placements()?.into_iter().map(|placement| (placement.commit.clone(), self.placed(placement)));
         let mut footprint = Footprint::default();
         for (commit, worktree) in submodules.chain([(commit.clone(), self.clone())]) {
-            let bytes = fs::read(worktree.registration().join("index"))?;
+            let bytes = fs::read(worktree.index())?;
             footprint.bytes += 2 * bytes.len() as u64;
             for entry in
                 index::parse(&bytes, oid(&commit)?.object_format())?.iter().filter(|entry| !entry.skip_worktree)
@@ -65,7 +65,7 @@ impl Worktree {
         pace: Pace,
     ) -> Result<()> {
         self.lay_out(commit, recipe, seen_at)?;
-        let (commit, mut bytes) = (oid(commit)?, fs::read(source.registration().join("index"))?);
+        let (commit, mut bytes) = (oid(commit)?, fs::read(source.index())?);
         let mut entries = index::parse(&bytes, commit.object_format())?;
         entries.retain(|entry| !entry.skip_worktree);
         // Git reads again every file that is as young as the index, at each `git status`.
@@ -81,7 +81,7 @@ impl Worktree {
             }
         }?;
         index::restat(&mut bytes, stats, commit.object_format());
-        fs::write(self.registration().join("index"), &bytes)?;
+        fs::write(self.index(), &bytes)?;
         self.save_baseline(commit, &bytes)
     }
 }

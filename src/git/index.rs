@@ -29,6 +29,8 @@ pub struct Entry<'a> {
     pub stat: Option<Stat>,
     pub conflicted: bool,
     pub skip_worktree: bool,
+    /// The stage and `assume-unchanged`, then `skip-worktree` and `intent-to-add`.
+    pub flags: (u16, u16),
     /// Where it starts in the file.
     pub offset: usize,
 }
@@ -140,7 +142,8 @@ impl<'a> Reader<'a> {
             };
             let stat = Some(Stat { ctime: (words[0], words[1]), inode: words[5], size: words[9] });
             let (conflicted, skip_worktree) = (flags & 0x3000 != 0, extended & 0x4000 != 0);
-            entries.push(Entry { path, mode: words[MODE_WORD], id, stat, conflicted, skip_worktree, offset });
+            let flags = (flags & 0xb000, extended & 0x6000);
+            entries.push(Entry { path, mode: words[MODE_WORD], id, stat, conflicted, skip_worktree, flags, offset });
         }
         Some(entries)
     }

@@ -139,7 +139,7 @@ impl Worktree {
     /// Replaces the pointers that `include` allows with their content, in a worktree that has no work in it.
     /// Returns the new index.
     pub(super) fn fill_pointers(&self, include: &[String]) -> Result<Vec<u8>> {
-        let (attributes, index_path) = (self.attributes()?, self.registration().join("index"));
+        let (attributes, index_path) = (self.attributes()?, self.index());
         let (format, mut bytes) = (attributes.object_format(), fs::read(&index_path)?);
         let wanted = gix_ignore::Search::from_overrides(include, Default::default());
         let is_included = |path: &Path| {

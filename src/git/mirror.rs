@@ -23,7 +23,7 @@ const MAX_PACKS: usize = 50;
 pub struct Mirror {
     path: PathBuf,
     /// Shared by every git that is writing a pack.
-    packing: Arc<RwLock<()>>,
+    pub(super) packing: Arc<RwLock<()>>,
 }
 
 /// The remote's branches and tags, as the mirror has them.
@@ -219,7 +219,12 @@ impl Mirror {
 
     /// Goes through the git program, which makes the ref durable.
     pub async fn keep(&self, branch: &BranchName, tip: &CommitId) -> Result<()> {
-        Git::new(&self.path).args(["update-ref", &kept_ref(branch), tip.as_str()]).run().await.map(drop)
+        crate::fault::point();
+        Git::new(&self.path)
+            .args(["update-ref", &kept_ref(branch), tip.as_str()])
+            .run()
+            .await
+            .map(|_| crate::fault::point())
     }
 
     /// Copies `tip` and its history out of a slot. Git hashes and checks every object again.

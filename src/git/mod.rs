@@ -4,9 +4,11 @@
 //! which runs no hooks or filters, on threads that are confined to one slot.
 
 mod access;
+mod backup;
 mod checkout;
 mod confine;
 mod copy;
+mod deviation;
 mod difference;
 mod export;
 mod facts;
@@ -25,8 +27,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use access::{Access, Credentials, HttpAuth};
+pub use backup::MirrorRefs;
 pub use checkout::Recipe;
 pub use copy::{Footprint, Pace};
+pub use deviation::Deviation;
 pub use export::relink_nested;
 pub use mirror::{KEPT_PREFIX, Listing, Mirror};
 pub use remote::{PushOutcome, Remote};

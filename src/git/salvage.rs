@@ -68,7 +68,7 @@ impl Worktree {
             ignored.extend(inner.ignored.iter().map(|path| place.strip_prefix(&files).unwrap_or(&place).join(path)));
             submodule_has_work |= inner.unique;
         }
-        let unique = nested
+        let unique = !nested.is_empty()
             || submodule_has_work
             || !survey.changed.is_empty()
             || survey.large_files.iter().any(|pointer| !pointer.path_in(self.mirror.path()).exists())
@@ -135,8 +135,8 @@ impl Worktree {
         Ok(repository)
     }
 
-    /// Lists ignored files one by one, and says whether it passed over a repository among them.
-    fn expand_ignored(&self, survey: &Survey) -> Result<(Vec<PathBuf>, bool)> {
+    /// Lists ignored files one by one, and then the nested repositories that it passed over among them.
+    pub(super) fn expand_ignored(&self, survey: &Survey) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
         let files = self.files();
         let is_repository = |dir: &Path| {
             dir.join(".git").symlink_metadata().is_ok() || dir.join("HEAD").is_file() && dir.join("objects").is_dir()
@@ -144,14 +144,15 @@ impl Worktree {
         let within_one = |path: &Path| {
             path.ancestors().skip(1).any(|dir| !dir.as_os_str().is_empty() && is_repository(&files.join(dir)))
         };
-        let (mut pending, kept): (Vec<_>, Vec<_>) = survey.ignored.iter().cloned().partition(|path| !within_one(path));
-        let (mut ignored, mut nested) = (Vec::new(), !kept.is_empty());
+        let (mut pending, mut nested): (Vec<_>, Vec<_>) =
+            survey.ignored.iter().cloned().partition(|path| !within_one(path));
+        let mut ignored = Vec::new();
         while let Some(path) = pending.pop() {
             let full = files.join(&path);
             if !full.symlink_metadata()?.is_dir() {
                 ignored.push(path);
             } else if is_repository(&full) {
-                nested = true;
+                nested.push(path);
             } else {
                 for entry in fs::read_dir(full)? {
                     pending.push(path.join(entry?.file_name()));

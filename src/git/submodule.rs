@@ -111,7 +111,7 @@ impl Worktree {
         let child = self.placed(placement.clone());
         // A malformed tree can leave a link where the directory should be.
         child.refuse_linked_roots()?;
-        let origin = quoted(&seen_at.join("coppice/mirror").join(Mirror::place_of(url)).to_string_lossy());
+        let origin = quoted(&Self::mirror_link(seen_at).join(Mirror::place_of(url)).to_string_lossy());
         let files = quoted(&up(&placement.git_dir_in_slot()).join(FILES).join(&placement.path).to_string_lossy());
         let config = format_config(submodule.commit.is_sha256(), false)
             + &format!("[core]\n\tworktree = {files}\n")

@@ -124,8 +124,7 @@ impl Worktree {
     }
 
     fn compare_index(&self, format: ObjectFormat, tracked: &[Entry]) -> Result<Staged> {
-        let bytes = present(fs::read(self.registration().join("index")))?
-            .ok_or_else(|| Error::Suspect("the index is gone".into()))?;
+        let bytes = present(fs::read(self.index()))?.ok_or_else(|| Error::Suspect("the index is gone".into()))?;
         let (mut staged, mut tracked) = (Staged::default(), tracked.iter().peekable());
         for entry in index::parse(&bytes, format)? {
             while let Some(unindexed) = tracked.next_if(|next| next.path < entry.path) {
@@ -164,12 +163,29 @@ impl Worktree {
         let scratch = odb.add_new_mempack_backend(1000)?;
         for (path, blob) in files {
             let file = self.files().join(path_from(&path));
-            if file.metadata()?.len() > LARGEST_TEXT || converter.blob_path(&file)? != blob {
+            let is_same =
+                || Ok::<_, Error>(converter.blob_path(&file)? == blob || self.is_reencoded(&converter, &path, blob)?);
+            if file.metadata()?.len() > LARGEST_TEXT || !is_same()? {
                 differing.push(path);
             }
             scratch.reset()?;
         }
         Ok(differing)
+    }
+
+    /// Git2 knows nothing of the `working-tree-encoding` attribute.
+    fn is_reencoded(&self, converter: &Repository, path: &[u8], blob: Oid) -> Result<bool> {
+        let path = path_from(path);
+        let attribute = |name| converter.get_attr(&path, name, git2::AttrCheckFlags::FILE_THEN_INDEX);
+        let label = attribute("working-tree-encoding")?.map(|label| label.trim_end_matches("-BOM"));
+        let Some(encoding) = label.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes())) else {
+            return Ok(false);
+        };
+        let bytes = fs::read(self.files().join(&path))?;
+        let (text, _, malformed) = encoding.decode(&bytes);
+        let text = if attribute("eol")? == Some("crlf") { text.replace("\r\n", "\n").into() } else { text };
+        let objects = self.objects()?;
+        Ok(!malformed && objects.find_blob(blob)?.content() == text.as_bytes())
     }
 }
 
@@ -192,6 +208,7 @@ fn patched<'a>(mut entries: Vec<Entry<'a>>, difference: &'a [Change]) -> Vec<Ent
                 stat: None,
                 conflicted: false,
                 skip_worktree: false,
+                flags: (0, 0),
                 offset: 0,
             })
         }));

@@ -16,7 +16,6 @@ use crate::api::{BranchName, CommitId, names};
 
 pub(super) const FILES: &str = "workspace";
 pub(super) const GIT_DIR: &str = "coppice/git";
-const MIRROR_LINK: &str = "coppice/mirror";
 /// Within the git directory.
 pub(super) const REGISTRATION: &str = "worktrees/workspace";
 const ALTERNATES: &str = "../../mirror/objects";
@@ -49,7 +48,7 @@ impl Worktree {
         self.placement.as_ref().map_or(top.clone(), |placement| top.join(&placement.path))
     }
 
-    pub(super) fn git_dir(&self) -> PathBuf {
+    pub fn git_dir(&self) -> PathBuf {
         if self.placement.is_some() { self.registration() } else { self.root.join(GIT_DIR) }
     }
 
@@ -57,6 +56,27 @@ impl Worktree {
     pub(super) fn registration(&self) -> PathBuf {
         let top = self.root.join(GIT_DIR).join(REGISTRATION);
         self.placement.as_ref().map_or(top.clone(), |placement| top.join(&placement.git_dir))
+    }
+
+    pub(super) fn index(&self) -> PathBuf {
+        self.registration().join("index")
+    }
+
+    /// From the top worktree.
+    pub(super) fn place(&self) -> PathBuf {
+        self.placement.as_ref().map(|placement| placement.path.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn with_submodules(&self) -> Result<Vec<Self>> {
+        Ok([self.clone()]
+            .into_iter()
+            .chain(self.placements()?.into_iter().map(|placement| self.placed(placement)))
+            .collect())
+    }
+
+    /// Where a slot has its mirror.
+    pub fn mirror_link(slot: &Path) -> PathBuf {
+        slot.join("coppice/mirror")
     }
 
     /// What the keeper knows of the checkout, where no sandbox can reach it.
@@ -84,14 +104,14 @@ impl Worktree {
             fs::create_dir_all(dir)?;
         }
         let mut config = format_config(commit.is_sha256(), true)
-            + &identity_config(&quoted(&seen_at.join(MIRROR_LINK).to_string_lossy()));
+            + &identity_config(&quoted(&Self::mirror_link(seen_at).to_string_lossy()));
         if let Some(patterns) = recipe.sparse_patterns() {
             fs::create_dir(registration.join("info"))?;
             fs::write(registration.join("info/sparse-checkout"), patterns)?;
             config += "[core]\n\tsparseCheckout = true\n\tsparseCheckoutCone = true\n";
         }
         self.lay_out_repository(&config)?;
-        symlink("../../../mirror", self.root.join(MIRROR_LINK))?;
+        symlink("../../../mirror", Self::mirror_link(&self.root))?;
         fs::write(git_dir.join("HEAD"), "ref: refs/heads/coppice-unused\n")?;
         fs::write(registration.join("HEAD"), format!("{commit}\n"))?;
         fs::write(registration.join("commondir"), "../..\n")?;
@@ -191,7 +211,7 @@ impl Worktree {
     }
 
     /// Confinement follows links, so it would let in whatever this one names.
-    pub(super) fn is_linked(&self, dir: &Path) -> bool {
+    pub fn is_linked(&self, dir: &Path) -> bool {
         dir.ancestors().take_while(|dir| *dir != self.root).any(Path::is_symlink)
     }
 

@@ -1,7 +1,7 @@
 //! From a new workspace's spec to its slot's first record. Whatever is refused here leaves nothing behind.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kube::ResourceExt;
 use tokio::task::block_in_place;
@@ -21,7 +21,7 @@ use crate::slot::{Base, Record, Room, Slot};
 /// How long a pass waits for the remote before it says `Fetching` and lets others have a turn.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
+pub async fn reserve(pass: &mut Pass) -> Result<(Slot, Record), Halt> {
     if is_deleting(&*pass.repository) {
         let message = format!(
             "WorkspaceRepository {} is being deleted. Create it again, or use another.",
@@ -34,12 +34,12 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
         .map_err(|error| State::new(Reason::InvalidObject, format!("{error}. Use another name or branchTemplate.")))?;
     require_free(&branch, pass.shard.holds(&pass.keeper.world).availability(&branch, name))?;
     require_room(&pass.shard).inspect_err(|_| pass.keeper.repositories.wake(pass.shard.key.repository.clone()))?;
-    let listing = fresh_listing(pass).await?;
-    let _waiting = pass.shard.pool.user_waits();
+    let (listing, asked) = fresh_listing(pass).await?;
+    let (_waiting, answered) = (pass.shard.pool.user_waits(), Instant::now());
 
     let mut record = match existing_tip(pass, &branch, &listing)? {
         Some(tip) => {
-            let mut record = Record::new(name.clone(), spec, branch.clone(), tip.clone(), None);
+            let mut record = Record::new(name.clone(), spec, pass.recipe(), branch.clone(), tip.clone(), None);
             record.given.extend(listing.branch(&branch).cloned());
             record.log(
                 Action::Attached,
@@ -53,7 +53,7 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
         None => {
             let base = resolve_base(pass, &listing).await?;
             let tip = base.commit.clone();
-            let mut record = Record::new(name.clone(), spec, branch.clone(), tip.clone(), Some(base));
+            let mut record = Record::new(name.clone(), spec, pass.recipe(), branch.clone(), tip.clone(), Some(base));
             record.log(Action::Created, None, Some(branch.as_str()), &format!("Created the branch {branch} at {tip}."));
             record.given.push(tip);
             record
@@ -66,6 +66,8 @@ pub async fn reserve(pass: &Pass) -> Result<(Slot, Record), Halt> {
     take(pass, &branch).await?;
     let settled = settle_in(pass, &mut record, &listing).await;
     pass.keeper.refill.wake(pass.shard.key.clone());
+    // After a long checkout the answer is old, and a run asks again.
+    pass.asked = Some(asked).filter(|_| answered.elapsed() < Duration::from_millis(100));
     Ok((settled?, record))
 }
 
@@ -87,6 +89,7 @@ async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> Resul
         None => shard.obtain(&record.tip, &recipe).await?,
     };
     record.standby.clone_from(&spare.profile);
+    record.unflushed_in = Some(shard.volume.epoch().into());
     let slot = block_in_place(|| {
         let worktree = spare.slot.worktree();
         worktree.attach(&record.branch, &spare.commit, record.upstream().as_deref(), listing)?;
@@ -159,7 +162,7 @@ pub fn existing_tip(pass: &Pass, branch: &BranchName, listing: &Listing) -> Resu
     }
 }
 
-async fn fresh_listing(pass: &Pass) -> Result<Arc<Listing>, State> {
+async fn fresh_listing(pass: &Pass) -> Result<(Arc<Listing>, Instant), State> {
     let (spec, asking) = (&pass.repository.spec, &pass.shard.asking);
     // The first time of asking counts, or a remote slower than `PATIENCE` would never be fresh enough.
     let since = *asking.lock().entry(pass.key.name.clone()).or_insert_with(|| upstream::ago(spec.max_staleness.get()));
@@ -167,7 +170,7 @@ async fn fresh_listing(pass: &Pass) -> Result<Arc<Listing>, State> {
     if !listing.as_ref().is_err_and(|state| state.reason == Reason::Fetching) {
         asking.lock().remove(&pass.key.name);
     }
-    listing
+    Ok((listing?, since))
 }
 
 async fn resolve_base(pass: &Pass, listing: &Listing) -> Result<Base, Halt> {

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 
 use super::github::{App, Tokens};
-use crate::api::{Reason, SecretRef, State, names};
+use crate::api::{Backup, Reason, SecretRef, State, names};
 use crate::cluster::{Key, World};
 use crate::git::{Access, Credentials, HttpAuth};
 use crate::rules::url::{Transport, Url};
+use crate::store::{Keys, Location};
 
 pub struct Keyring {
     pub world: Arc<World>,
@@ -62,10 +63,10 @@ impl Keyring {
         let spec = &repository.spec;
         let over_ssh = Url::parse(&spec.url).is_some_and(|url| url.transport == Transport::Ssh);
         let mut credentials = Credentials::default();
-        if let Some(proxy) = self.read(spec.proxy_secret_ref.as_ref()).await? {
+        if let Some(proxy) = self.read_any(spec.proxy_secret_ref.as_ref()).await? {
             credentials.proxy = Some(proxy_url(&proxy)?);
         }
-        match self.read(spec.secret_ref.as_ref()).await? {
+        match self.read_any(spec.secret_ref.as_ref()).await? {
             Some(secret) if over_ssh => {
                 credentials.identity = Some(secret.file("identity").ok_or_else(|| secret.lacks("identity"))?);
                 credentials.known_hosts = Some(secret.file("known_hosts").ok_or_else(|| secret.lacks("known_hosts"))?);
@@ -75,6 +76,20 @@ impl Keyring {
             None => {}
         }
         Ok(Access { home: spec.url.clone(), credentials, timeout: spec.timeout.get() })
+    }
+
+    pub async fn backup(&self, backup: &Backup) -> Result<Location, State> {
+        if backup.url.starts_with("file:") && self.mounted {
+            let message =
+                "A file:// backup works in local mode only. Set spec.backup.url to an s3://, gs:// or az:// store.";
+            return Err(State::new(Reason::UnsupportedUrl, message));
+        }
+        let keys = self.read(&backup.key_secret_ref).await?;
+        let current = keys.values.get("key").ok_or_else(|| keys.lacks("key"))?;
+        let parsed = Keys::parse(current, keys.values.get("oldKeys").map_or("", String::as_str));
+        let keys = parsed.ok_or_else(|| keys.invalid("key, and each of oldKeys, must be 32 bytes in base64"))?;
+        let secret = self.read_any(backup.secret_ref.as_ref()).await?.map(|secret| secret.values).unwrap_or_default();
+        Ok(Location { url: backup.url.clone(), secret, keys })
     }
 
     async fn add_http(&self, secret: &Values, credentials: &mut Credentials) -> Result<(), State> {
@@ -111,8 +126,11 @@ impl Keyring {
         Ok(())
     }
 
-    async fn read(&self, secret: Option<&SecretRef>) -> Result<Option<Values>, State> {
-        let Some(SecretRef { name }) = secret else { return Ok(None) };
+    async fn read_any(&self, secret: Option<&SecretRef>) -> Result<Option<Values>, State> {
+        futures::future::OptionFuture::from(secret.map(|secret| self.read(secret))).await.transpose()
+    }
+
+    async fn read(&self, SecretRef { name }: &SecretRef) -> Result<Values, State> {
         let not_found = |why: &str| {
             State::new(
                 Reason::SecretNotFound,
@@ -139,7 +157,7 @@ impl Keyring {
         if values.is_empty() {
             Err(not_found("does not exist, or is empty"))
         } else {
-            Ok(Some(Values { name: name.clone(), values }))
+            Ok(Values { name: name.clone(), values })
         }
     }
 }

@@ -10,9 +10,11 @@ use tokio::task::block_in_place;
 
 use super::tenancy::Tenancy;
 use super::verdict::Judgement;
-use super::{Halt, upstream};
+use super::workspace::Pass;
+use super::{Halt, sessions, upstream, vault};
 use crate::api::{
-    Action, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SandboxIntent, Variable, WorkspaceStatus, names,
+    Action, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SESSION_PATH, SandboxIntent, SessionIdentity,
+    Variable, WorkspaceStatus, names,
 };
 use crate::cluster::Next;
 use crate::rules::queue;
@@ -30,9 +32,7 @@ pub enum Hold {
 
 impl Tenancy<'_> {
     pub async fn check_holder(&mut self) -> Result<Hold, Halt> {
-        let Some(holder) = self.record().grant.as_ref().map(|grant| grant.holder.clone()) else {
-            return Ok(Hold::None);
-        };
+        let Some(Grant { holder, session, .. }) = self.record().grant.clone() else { return Ok(Hold::None) };
         let run_dir = RunDir::of(self.slot.dir());
         let intent = self.pass.keeper.world.intents.get(&self.pass.key.beside(&holder.name));
         let intent = intent
@@ -41,7 +41,7 @@ impl Tenancy<'_> {
         let ending = match intent.as_deref().map(|intent| (intent, intent.ending())) {
             Some((_, Some(ending))) => Some(ending.clone()),
             Some((intent, None)) => {
-                block_in_place(|| run_dir.offer(&self.run_file(intent, &holder.run)))?;
+                self.offer(intent, &holder.run).await?;
                 // A backup restore gives the intent a new UID.
                 let uid = intent.uid().unwrap_or_default();
                 self.update(|record| record.grant.iter_mut().for_each(|grant| grant.holder.uid.clone_from(&uid)))?;
@@ -55,6 +55,14 @@ impl Tenancy<'_> {
         if let Err(error) = block_in_place(|| self.worktree.clear_locks()) {
             tracing::debug!(workspace = %self.pass.key, %error, "git's lock files were not cleared");
         }
+        // Nothing says that the run has ended until its work is on the disk.
+        self.pass.shard.flush().await?;
+        let volume = &self.pass.shard.volume;
+        if let Some(session) = session {
+            let sandbox = intent.as_ref().and_then(|intent| Some(intent.status.as_ref()?.sandbox.as_ref()?.id.clone()));
+            block_in_place(|| volume.session(&session.name).take_back(&self.slot, sandbox))?;
+        }
+        block_in_place(|| volume.clear_session_dir(&self.slot)).ok();
         let deleted = || Ending::new(Reason::Cancelled, "The intent was deleted. Create a new one to carry on.", None);
         Ok(Hold::Ended(ending.unwrap_or_else(deleted)))
     }
@@ -69,9 +77,15 @@ impl Tenancy<'_> {
         Ok(!cluster.call(pods.list_metadata(&ListParams::default().labels(&of_run))).await?.items.is_empty())
     }
 
-    /// Pushes, records the run's result, and frees the workspace.
+    /// Checkpoints the session, pushes, records the run's result, and frees the workspace.
     pub async fn finish_run(&mut self, ending: Ending, judgement: &Judgement) -> Result<(), Halt> {
-        let Some(Grant { holder, .. }) = self.record().grant.clone() else { return Ok(()) };
+        let Some(Grant { holder, session, .. }) = self.record().grant.clone() else { return Ok(()) };
+        if let Some(session) = session {
+            let Pass { keeper, shard, repository, key, .. } = self.pass;
+            // The session's own status tells of a failure, and its own pass tries again.
+            sessions::save(keeper, shard, &repository.spec, &session.name).await.ok();
+            keeper.sessions.wake(key.beside(&session.name));
+        }
         self.update(|record| record.push_due = true)?;
         let pushed_commit = self.push(judgement).await?;
         let result = RunResult {
@@ -109,17 +123,17 @@ impl Tenancy<'_> {
             None => judgement.state.is_ready(),
             refusal => intent.spec.accept_fingerprint == *refusal,
         };
-        let Some(intent) = waiting.into_iter().find(|intent| may_run(intent, judgement)) else { return Ok(false) };
+        let Some(intent) =
+            waiting.into_iter().find(|intent| may_run(intent, judgement) && self.session_for(intent).is_some())
+        else {
+            return Ok(false);
+        };
         // Without its stamp and finalizer, the intent could vanish and leave its sandbox unaccounted for.
         let Some(run) = intent.run() else { return Ok(false) };
 
         let spec = &self.pass.repository.spec;
-        let asked_ahead =
-            self.pass.shard.asked_ahead.lock().clone().filter(|(uid, _)| Some(uid) == intent.metadata.uid.as_ref());
-        // An intent that had to wait for its turn asks again.
-        let asked_ahead =
-            asked_ahead.map(|(_, since)| since).filter(|since| since.elapsed() < Duration::from_millis(250));
-        let since = asked_ahead.unwrap_or_else(|| upstream::ago(spec.max_staleness.get()));
+        // An intent that is already waiting when its workspace is made shares that question to the remote.
+        let since = self.pass.asked.unwrap_or_else(|| upstream::ago(spec.max_staleness.get()));
         let refreshed = self.pass.shard.upstream.fresh(&spec.url, since, REFRESH_PATIENCE).await;
         let _waiting = self.pass.shard.pool.user_waits();
         if refreshed.is_ok() && judgement.state.is_ready() {
@@ -127,13 +141,18 @@ impl Tenancy<'_> {
         }
         // The wait for the remote has aged the verdict.
         *judgement = self.judge().await?;
-        if !may_run(&intent, judgement) {
-            return Ok(false);
-        }
-
-        let warm_sandbox = self.warm_sandbox_for(intent);
-        let holder =
-            Holder { name: intent.name_any(), uid: intent.uid().unwrap_or_default(), run: run.clone(), warm_sandbox };
+        let Some(session) = self.session_for(intent).filter(|_| may_run(&intent, judgement)) else { return Ok(false) };
+        // A warm Pod's mounts are fixed.
+        let warm_sandbox =
+            self.warm_sandbox_for(intent).filter(|_| session.as_ref().is_none_or(|it| it.spec.path == SESSION_PATH));
+        let session_path = session.as_ref().map(|session| session.spec.path.clone());
+        let holder = Holder {
+            name: intent.name_any(),
+            uid: intent.uid().unwrap_or_default(),
+            run: run.clone(),
+            warm_sandbox,
+            session_path,
+        };
         self.update(|record| {
             if judgement.fingerprint.is_some() {
                 let reason =
@@ -142,11 +161,29 @@ impl Tenancy<'_> {
             }
             record.standby = record.standby.take().filter(|_| holder.warm_sandbox.is_some());
             let (verdict, fingerprint) = (judgement.state.clone(), judgement.fingerprint.clone());
-            record.grant = Some(Grant { holder, verdict, fingerprint, head: judgement.head.clone() });
+            record.grant = Some(Grant { holder, verdict, fingerprint, head: judgement.head.clone(), session });
         })?;
         self.watch_for_changes(None);
-        block_in_place(|| RunDir::of(self.slot.dir()).offer(&self.run_file(intent, &run)))?;
-        Ok(true)
+        self.offer(intent, &run).await.map(|()| true)
+    }
+
+    /// Puts the session's state in place, and then the command.
+    async fn offer(&self, intent: &SandboxIntent, run: &RunId) -> Result<(), Halt> {
+        let shard = &self.pass.shard;
+        if let Some(session) = self.record().grant.as_ref().and_then(|grant| grant.session.as_ref()) {
+            let _alone = shard.vault.lock(vault::of_session(&session.name)).await;
+            block_in_place(|| shard.volume.lend_session(session, &self.slot))?;
+        }
+        Ok(block_in_place(|| RunDir::of(self.slot.dir()).offer(&self.run_file(intent, run)))?)
+    }
+
+    /// `Some(None)` for an intent without a session, and `None` for one that cannot have its session now.
+    fn session_for(&self, intent: &SandboxIntent) -> Option<Option<SessionIdentity>> {
+        let Some(name) = &intent.spec.session else { return Some(None) };
+        let session = self.pass.keeper.world.sessions.get(&self.pass.key.beside(name))?;
+        let is_usable = session.spec.workspace == self.pass.key.name
+            && sessions::check(&self.pass.shard, &self.pass.repository.spec, &session).is_ok();
+        is_usable.then(|| Some(session.identity()))
     }
 
     /// A warm Pod's environment is fixed, so it cannot serve an intent that brings variables for `kubectl exec`.

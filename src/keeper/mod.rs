@@ -1,22 +1,27 @@
 //! The keeper: it owns volumes, judges workspaces and grants runs. It cannot create sandboxes.
 
+mod backup;
 mod contents;
 mod creation;
 mod credentials;
 mod diagnosis;
 mod endpoint;
+mod flush;
 mod following;
 mod github;
 mod grant;
 mod pool;
 mod push;
+mod recovery;
 mod refill;
 mod repository;
 mod retirement;
+mod sessions;
 mod shard;
 mod tenancy;
 mod upkeep;
 mod upstream;
+mod vault;
 mod verdict;
 mod workspace;
 
@@ -30,7 +35,7 @@ use parking_lot::Mutex;
 use shard::{Shard, ShardKey};
 use tokio::task::block_in_place;
 
-use crate::api::{ExecutionWorkspace, Reason, SandboxIntent, State};
+use crate::api::{ExecutionWorkspace, Reason, State};
 use crate::cluster::{self, Key, Queue, World, holds};
 use crate::{git, slot};
 
@@ -49,8 +54,11 @@ pub struct Keeper {
     shards: Mutex<HashMap<ShardKey, Arc<Shard>>>,
     repositories: Arc<Queue>,
     workspaces: Arc<Queue>,
+    sessions: Arc<Queue>,
     upkeep: Arc<Queue<ShardKey>>,
     refill: Arc<Queue<ShardKey>>,
+    backups: Arc<Queue<ShardKey>>,
+    flushes: Arc<Queue<ShardKey>>,
 }
 
 /// Why a pass stopped early.
@@ -99,6 +107,9 @@ impl Keeper {
             workspaces: Queue::new(keeper, workspace::reconcile),
             upkeep: Queue::new(keeper, upkeep::tidy),
             refill: Queue::new(keeper, refill::refill),
+            sessions: Queue::new(keeper, sessions::reconcile),
+            backups: Queue::new(keeper, backup::round),
+            flushes: Queue::new(keeper, flush::flush_new_files),
         });
         if let Scope::Pod { volume, .. } = &keeper.scope
             && let Err(error) = block_in_place(|| install_shim(volume))
@@ -122,6 +133,7 @@ impl Keeper {
                 && change.old.map(version) != change.new.map(version)
             {
                 keeper.wake_workspaces(&repository, |_| true);
+                keeper.wake_sessions(&repository);
                 keeper.repositories.wake(repository);
             }
         });
@@ -132,6 +144,9 @@ impl Keeper {
                 if change.new.is_none() {
                     keeper.repositories.wake(key.beside(&workspace.spec.repository));
                 }
+                if change.old.is_none() {
+                    keeper.wake_sessions_of(&key);
+                }
                 keeper.workspaces.wake(key);
             }
         });
@@ -141,11 +156,21 @@ impl Keeper {
             .subscribe(move |_| keeper.shards.lock().keys().for_each(|shard| keeper.refill.wake(shard.clone())));
         let keeper = self.clone();
         self.world.intents.subscribe(move |change| {
-            if let (None, Some(intent)) = (change.old, change.new) {
-                keeper.refresh_ahead_of(intent);
-            }
             change.objects().for_each(|intent| keeper.workspaces.wake(Key::of(intent).beside(&intent.spec.workspace)));
         });
+        let keeper = self.clone();
+        self.world.sessions.subscribe(move |change| {
+            if let Some(session) = change.new {
+                let workspace = Key::of(session).beside(&session.spec.workspace);
+                if !keeper.world.intents.group(&workspace).is_empty() {
+                    keeper.workspaces.wake(workspace);
+                }
+                if !change.own {
+                    keeper.sessions.wake(Key::of(session));
+                }
+            }
+        });
+
         let keeper = self.clone();
         self.world.holds.subscribe(move |change| {
             for lease in change.objects().filter(|_| !change.own) {
@@ -165,28 +190,24 @@ impl Keeper {
         });
     }
 
-    /// Asks the remote as soon as an intent arrives, so that the answer is there when its workspace is.
-    fn refresh_ahead_of(&self, intent: &SandboxIntent) -> Option<()> {
-        let workspace = self
-            .world
-            .workspaces
-            .get(&Key::of(intent).beside(&intent.spec.workspace))
-            .filter(|_| !intent.is_finished())?;
-        let repository = self.world.repositories.get(&Key::of(intent).beside(&workspace.spec.repository))?;
-        let key = ShardKey { repository: Key::of(&*repository), index: self.world.shard_of(&workspace, &repository) };
-        let (shard, since) =
-            (self.shards.lock().get(&key)?.clone(), upstream::ago(repository.spec.max_staleness.get()));
-        *shard.asked_ahead.lock() = intent.metadata.uid.clone().map(|uid| (uid, since));
-        shard.upstream.ask(&repository.spec.url, since);
-        Some(())
-    }
-
     fn wake_workspaces(&self, repository: &Key, chosen: impl Fn(&ExecutionWorkspace) -> bool) {
         let workspaces = self.world.workspaces.group(repository);
         workspaces
             .iter()
             .filter(|workspace| chosen(workspace))
             .for_each(|workspace| self.workspaces.wake(Key::of(&**workspace)));
+    }
+
+    fn wake_sessions(&self, repository: &Key) {
+        self.world
+            .workspaces
+            .group(repository)
+            .iter()
+            .for_each(|workspace| self.wake_sessions_of(&Key::of(&**workspace)));
+    }
+
+    fn wake_sessions_of(&self, workspace: &Key) {
+        self.world.sessions.group(workspace).iter().for_each(|session| self.sessions.wake(Key::of(&**session)));
     }
 
     /// Where a shard is stored, if this process keeps it.
@@ -228,6 +249,7 @@ impl Keeper {
         let shard = Arc::new(block_in_place(|| Shard::open(key.clone(), root, keyring, on_news))?);
         shards.insert(key.clone(), shard.clone());
         self.upkeep.wake(key.clone());
+        self.backups.wake(key.clone());
         Ok(shard)
     }
 }

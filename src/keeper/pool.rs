@@ -58,9 +58,13 @@ impl Pool {
         Waiting(self)
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.waiting.load(Relaxed) > 0 || self.last_served.lock().elapsed() < LULL
+    }
+
     /// Blocks while users are waiting.
     pub fn give_way(&self) {
-        while self.waiting.load(Relaxed) > 0 || self.last_served.lock().elapsed() < LULL {
+        while self.is_busy() {
             std::thread::sleep(LULL / 4);
         }
     }

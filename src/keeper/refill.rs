@@ -91,7 +91,7 @@ async fn step(
         }
         None if another_fits => {
             let pristine = measured(shard, shard.make_spare(Some(PRISTINE), tip, recipe, pace)).await?;
-            pristine.seal()?;
+            pristine.seal(&shard.volume)?;
             *pool.pristine.write().await = Some(pristine);
             return Ok(true);
         }
@@ -115,7 +115,7 @@ async fn step(
         wanted.iter().filter(|(profile, target)| count(profile) < *target).min_by_key(|(profile, _)| count(profile));
     let Some((profile, _)) = lacking.filter(|_| another_fits) else { return Ok(false) };
     let spare = Spare { profile: profile.clone(), ..measured(shard, shard.make_spare(None, tip, recipe, pace)).await? };
-    spare.seal()?;
+    spare.seal(&shard.volume)?;
     pool.spares.lock().push(spare);
     Ok(true)
 }
@@ -138,7 +138,7 @@ async fn catch_up(shard: &Shard, spare: Option<Spare>, tip: &CommitId, pace: Pac
         return Ok(shard.volume.discard(spare.slot.dir()).map(|()| None)?);
     }
     let spare = shard.advance(spare, tip, pace).await?;
-    Ok(spare.seal().map(|()| Some(spare))?)
+    Ok(spare.seal(&shard.volume).map(|()| Some(spare))?)
 }
 
 impl Shard {

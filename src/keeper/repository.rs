@@ -32,6 +32,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
                 .and_then(|last| last.disk_used_percent),
             socket: keeper.socket(),
             unique_work: None,
+            backup: None,
             standbys: Vec::new(),
         };
         match tend(&keeper, &shard, &repository, &mut report).await {
@@ -83,6 +84,11 @@ async fn tend(
     report.standbys = shard.standbys.lock().clone();
     keeper.upkeep.wake(key.clone());
     keeper.refill.wake(key.clone());
+    if let Some(backup) = &repository.spec.backup {
+        let standing = shard.vault.standing.borrow().clone().filter(|standing| standing.url == backup.url);
+        report.backup = Some(standing.map_or_else(super::vault::pending, |standing| standing.state));
+        keeper.backups.wake(key.clone());
+    }
 
     let (url, interval) = (&repository.spec.url, repository.spec.interval.get());
     let latest = shard.upstream.latest(url);

@@ -45,7 +45,7 @@ impl Tenancy<'_> {
     }
 
     pub fn rescue_name(&self) -> String {
-        rescue_name(&self.record().workspace, &self.slot)
+        rescue_name(&self.record().workspace, self.slot.id())
     }
 
     async fn retire(&mut self) -> Result<(), Halt> {
@@ -64,8 +64,8 @@ impl Tenancy<'_> {
             self.update(|record| record.log(Action::Rescued, None, Some(&name), &reason)).ok();
         }
         block_in_place(|| {
-            let volume = &self.pass.shard.volume;
-            if never_used { volume.discard(self.slot.dir()) } else { volume.rescue(&self.slot, &name) }
+            let shard = &self.pass.shard;
+            if never_used { shard.forget(self.slot.dir(), &name) } else { shard.volume.rescue(&self.slot, &name) }
         })?;
         for line in &self.record().audit[lines..] {
             self.pass.keeper.world.cluster.announce(
@@ -131,7 +131,10 @@ pub async fn bury(pass: &Pass, slot: Option<Slot>) -> Result<(), Halt> {
         if !block_in_place(|| RunDir::of(slot.dir()).revoke())? {
             return Err(still_running());
         }
-        block_in_place(|| pass.shard.volume.rescue(&slot, &rescue_name(&pass.key.name, &slot)))?;
+        for session in block_in_place(|| pass.shard.volume.sessions())? {
+            block_in_place(|| pass.shard.volume.session(&session.identity.name).take_back(&slot, None))?;
+        }
+        block_in_place(|| pass.shard.volume.rescue(&slot, &rescue_name(&pass.key.name, slot.id())))?;
     }
     vacate(&pass.keeper, &pass.shard, &pass.key.name).await
 }
@@ -150,11 +153,12 @@ pub async fn vacate(keeper: &Keeper, shard: &Shard, workspace: &str) -> Result<(
     shard.tenants.lock().remove(workspace);
     keeper.upkeep.wake(shard.key.clone());
     keeper.refill.wake(shard.key.clone());
+    keeper.backups.wake(shard.key.clone());
     shard.release_stray_holds(&keeper.world, workspace).await
 }
 
-pub fn rescue_name(workspace: &str, slot: &Slot) -> String {
-    format!("{workspace}-{}", slot.id())
+pub fn rescue_name(workspace: &str, slot: &str) -> String {
+    format!("{workspace}-{slot}")
 }
 
 fn still_running() -> Halt {

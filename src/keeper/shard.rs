@@ -15,6 +15,7 @@ use super::contents::LargeFiles;
 use super::credentials::Keyring;
 use super::pool::Pool;
 use super::upstream::Upstream;
+use super::vault::Vault;
 use crate::api::{BranchName, ProfileRevision, WorkspaceRepository};
 use crate::cluster::holds::{self, Holds};
 use crate::cluster::report::Standby;
@@ -39,6 +40,10 @@ pub struct Shard {
     pub volume: Volume,
     pub upstream: Upstream,
     pub pool: Pool,
+    pub vault: Vault,
+    pub flushing: tokio::sync::Mutex<()>,
+    /// When the last flush began.
+    pub flushed: Mutex<Option<Instant>>,
     pub large_files: Mutex<LargeFiles>,
     /// Held while large files or a submodule are fetched, so that each comes only once.
     pub fetching: tokio::sync::Mutex<()>,
@@ -52,8 +57,6 @@ pub struct Shard {
     pub tenants: Mutex<HashMap<String, Tenant>>,
     /// When each new workspace that still waits for the remote first asked.
     pub asking: Mutex<HashMap<String, Instant>>,
-    /// The UID of the latest intent, and what the remote was asked when it arrived.
-    pub asked_ahead: Mutex<Option<(String, Instant)>>,
     local: bool,
     doomed: AtomicBool,
     /// The UID of the repository for which this volume's holds are known to be in the cluster.
@@ -69,11 +72,20 @@ pub struct Tenant {
     pub standby: Option<ProfileRevision>,
     /// Its workspace has not been stamped yet, so nobody knows of the slot.
     pub unannounced: bool,
+    /// A moment by which the keeper had written the files that are not flushed yet.
+    pub written: Option<Instant>,
 }
 
 impl Tenant {
     pub fn new(slot: Slot, record: &Record) -> Self {
-        Self { slot, branch: record.branch.clone(), judged: None, standby: record.standby.clone(), unannounced: false }
+        Self {
+            slot,
+            branch: record.branch.clone(),
+            judged: None,
+            standby: record.standby.clone(),
+            unannounced: false,
+            written: None,
+        }
     }
 }
 
@@ -96,6 +108,9 @@ impl Shard {
         let shard = Self {
             key,
             pool: Pool::new(volume.spares()?),
+            vault: Vault::default(),
+            flushing: tokio::sync::Mutex::default(),
+            flushed: Mutex::default(),
             large_files: Mutex::default(),
             fetching: tokio::sync::Mutex::default(),
             standbys: Mutex::default(),
@@ -105,7 +120,7 @@ impl Shard {
             rescues: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
-            asked_ahead: Mutex::default(),
+
             local,
             doomed: false.into(),
             holds_restored: tokio::sync::Mutex::default(),
@@ -150,6 +165,11 @@ impl Shard {
         Ok(())
     }
 
+    /// For when the volume has gained branches or slots.
+    pub async fn forget_holds(&self) {
+        *self.holds_restored.lock().await = None;
+    }
+
     /// Gives up every branch that `workspace` holds, other than the one that its slot records.
     pub async fn release_stray_holds(&self, world: &World, workspace: &str) -> Result<(), Halt> {
         let recorded = self.tenants.lock().get(workspace).map(|tenant| tenant.branch.clone());
@@ -170,6 +190,7 @@ impl Shard {
     pub fn has_unique_work(&self) -> slot::Result<bool> {
         Ok(!(self.volume.slots()?.is_empty()
             && self.volume.rescues()?.is_empty()
+            && self.volume.sessions()?.is_empty()
             && self.mirror().kept_branches()?.is_empty()))
     }
 }

@@ -6,7 +6,7 @@ use tokio::task::block_in_place;
 
 use super::workspace::Pass;
 use super::{Halt, creation};
-use crate::api::{Action, Aspect, PushPolicy, WorkspaceStatus, names};
+use crate::api::{Action, Aspect, PushPolicy, State, WorkspaceStatus, names};
 use crate::cluster::Next;
 use crate::git::{Pace, Worktree};
 use crate::slot::{Phase, Record, Slot};
@@ -18,11 +18,12 @@ pub struct Tenancy<'a> {
     pub slot: Slot,
     pub worktree: Worktree,
     record: Record,
+    backup_failure: Option<State>,
 }
 
 impl<'a> Tenancy<'a> {
     pub fn new(pass: &'a Pass, slot: Slot, record: Record) -> Self {
-        Self { pass, worktree: slot.worktree(), slot, record }
+        Self { pass, worktree: slot.worktree(), slot, record, backup_failure: None }
     }
 
     pub fn record(&self) -> &Record {
@@ -34,10 +35,23 @@ impl<'a> Tenancy<'a> {
         let mut record = self.record.clone();
         change(&mut record);
         if record != self.record {
+            if (Record {
+                saved_in: self.record.saved_in.clone(),
+                unflushed_in: self.record.unflushed_in.clone(),
+                ..record.clone()
+            }) != self.record
+            {
+                record.saved_in = None;
+            }
+            let is_writing = !matches!(record.phase, Phase::Live);
+            if is_writing {
+                record.unflushed_in.get_or_insert_with(|| self.pass.shard.volume.epoch().into());
+            }
             block_in_place(|| self.slot.save(&record))?;
             self.record = record;
             if let Some(tenant) = self.pass.shard.tenants.lock().get_mut(&self.record.workspace) {
                 tenant.branch = self.record.branch.clone();
+                tenant.written = tenant.written.filter(|_| !is_writing);
                 if std::mem::replace(&mut tenant.standby, self.record.standby.clone()) != self.record.standby {
                     self.pass.keeper.refill.wake(self.pass.shard.key.clone());
                 }
@@ -58,21 +72,32 @@ impl<'a> Tenancy<'a> {
             super::grant::Hold::None => None,
         };
 
+        self.mend_torn_files().await?;
         let mut judgement = self.judge().await?;
         if let Some(ending) = ended {
             self.finish_run(ending, &judgement).await?;
         }
         creation::take(self.pass, &self.record.branch).await?;
         self.pass.shard.release_stray_holds(&self.pass.keeper.world, &self.record.workspace).await?;
+        let annotation = self.pass.workspace.annotations().get(names::RECONCILE);
+        let is_asked = annotation != status.last_handled_reconcile.as_ref();
+        if is_asked {
+            self.update(|record| record.saved_in = None)?;
+        }
+        // A workspace that has never run has no work yet, so nobody is kept waiting for its backup.
+        let is_awaited = || {
+            status.branch.is_none()
+                || !self.pass.keeper.world.intents.group(&self.pass.key).is_empty()
+                || self.pass.shard.vault.backup(&self.pass.repository.spec).is_err()
+        };
+        if self.record.last_run.is_some() || !is_awaited() {
+            self.backup_failure = self.back_up().await;
+        }
         if self.grant(&mut judgement).await? {
             judgement.describe(status);
             return Ok(Next::Idle);
         }
-
-        let annotation = self.pass.workspace.annotations().get(names::RECONCILE);
-        if annotation != status.last_handled_reconcile.as_ref()
-            && self.record.push_state.as_ref().is_some_and(|state| !state.is_ready())
-        {
+        if is_asked && self.record.push_state.as_ref().is_some_and(|state| !state.is_ready()) {
             self.update(|record| record.push_due = true)?;
         }
         // Not one that has just failed, and not while the remote is known to be away: the next run would wait for it.
@@ -83,7 +108,9 @@ impl<'a> Tenancy<'a> {
         judgement.describe(status);
         let expiry = self.expire().await?;
         // Dirt can clear without a change to any ref, so a refusal is looked at again.
-        Ok(if judgement.state.is_ready() && !self.push_is_due() { expiry } else { Next::Backoff })
+        let can_back_up = self.pass.shard.vault.backup(&self.pass.repository.spec).is_ok_and(|target| target.is_some());
+        let is_unsaved = can_back_up && self.record.saved_in.is_none();
+        Ok(if judgement.state.is_ready() && !self.push_is_due() && !is_unsaved { expiry } else { Next::Backoff })
     }
 
     /// Finishes whatever step the record says is under way.
@@ -103,10 +130,12 @@ impl<'a> Tenancy<'a> {
     async fn build(&mut self) -> Result<(), Halt> {
         let (shard, record) = (&self.pass.shard, &self.record);
         block_in_place(|| shard.volume.discard_worktree(&self.slot))?;
-        shard.fill(&self.slot, &record.tip, &self.pass.recipe(), Pace::Full).await?;
+        let recipe = self.pass.recipe();
+        shard.fill(&self.slot, &record.tip, &recipe, Pace::Full).await?;
         let (upstream, listing) = (record.upstream(), shard.upstream.listing());
         block_in_place(|| self.worktree.attach(&record.branch, &record.tip, upstream.as_deref(), &listing))?;
-        self.update(|record| record.phase = Phase::Live)
+        let epoch = Some(shard.volume.epoch().into());
+        self.update(|record| (record.phase, record.recipe, record.unflushed_in) = (Phase::Live, recipe, epoch))
     }
 
     pub fn pin(&mut self) -> Result<(), Halt> {
@@ -150,6 +179,9 @@ impl<'a> Tenancy<'a> {
         status.held_by = record.grant.as_ref().map(|grant| grant.holder.clone());
         status.last_run = record.last_run.as_ref().and_then(|run| record.runs.get(run)).cloned();
         status.history = record.audit[record.audit.len().saturating_sub(HISTORY_LINES)..].to_vec();
+        status
+            .conditions
+            .report(Aspect::BackedUp, self.backup_failure.clone().or_else(|| self.backup_state()).as_ref());
         let pushes = self.pass.workspace.spec.push == PushPolicy::AfterRun;
         status.conditions.report(Aspect::Pushed, record.push_state.as_ref().filter(|_| pushes));
     }

@@ -22,7 +22,8 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         // Whatever failed above, this frees space.
         block_in_place(|| shard.volume.empty_trash())?;
         block_in_place(|| shard.volume.fill_reserve())?;
-        if let Ok(_alone) = shard.rescues.try_write() {
+        let backup = shard.vault.writer(&crate::api::names::digest(super::vault::MIRROR));
+        if let (Ok(_no_export), Ok(_no_backup)) = (shard.rescues.try_write(), backup.try_lock()) {
             shard.mirror().consolidate().await?;
         }
         slot::Result::Ok(slimming?.into_iter().chain(expiry?).min())
@@ -43,7 +44,7 @@ pub async fn slim_rescues(shard: &Shard) -> slot::Result<Option<Timestamp>> {
         let mut next = Vec::new();
         for rescue in shard.volume.rescues()? {
             match rescue.slim(Timestamp::now()) {
-                Ok(Slimming::NothingUnique) => shard.volume.discard(rescue.dir())?,
+                Ok(Slimming::NothingUnique) => shard.forget(rescue.dir(), rescue.name())?,
                 Ok(Slimming::Until(due)) => next.push(due),
                 Ok(Slimming::Done) => {}
                 Err(error) => tracing::warn!(rescue = rescue.name(), %error, "a rescue was not slimmed"),
@@ -62,7 +63,7 @@ async fn expire_rescues(shard: &Shard, retention: Option<Duration>) -> slot::Res
             let due = rescue.since()? + retention;
             if due <= Timestamp::now() {
                 tracing::info!(rescue = rescue.name(), "deleting a rescue, by rescueRetention");
-                shard.volume.discard(rescue.dir())?;
+                shard.forget(rescue.dir(), rescue.name())?;
             } else {
                 next.push(due);
             }

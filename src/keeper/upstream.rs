@@ -57,9 +57,12 @@ impl Upstream {
         Ok(Remote { url: access.home.clone(), mirror: self.mirror.clone(), access })
     }
 
-    /// The URL that was last asked.
+    pub fn keyring(&self) -> &Keyring {
+        &self.keyring
+    }
+
     pub fn url(&self) -> String {
-        self.question.borrow().as_ref().map(|question| question.url.clone()).unwrap_or_default()
+        self.keyring.world.repositories.get(&self.keyring.repository).map(|it| it.spec.url.clone()).unwrap_or_default()
     }
 
     pub fn listing(&self) -> Arc<Listing> {

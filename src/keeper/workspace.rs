@@ -1,13 +1,14 @@
 //! One pass over an ExecutionWorkspace: find its slot, serve it, and write its status once.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::ResourceExt;
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey, Tenant};
 use super::tenancy::Tenancy;
-use super::{Halt, Keeper, creation, retirement};
+use super::{Halt, Keeper, creation, recovery, retirement, vault};
 use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
 use crate::git::Recipe;
@@ -20,6 +21,8 @@ pub struct Pass {
     pub repository: Arc<WorkspaceRepository>,
     pub workspace: Arc<ExecutionWorkspace>,
     pub key: Key,
+    /// When the remote was asked, if this pass made the workspace.
+    pub asked: Option<Instant>,
 }
 
 enum Served {
@@ -41,7 +44,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     let mut status = workspace.status.clone().unwrap_or_default();
     let served = match keeper.shard(&shard) {
         Ok(shard) => {
-            let mut pass = Pass { keeper, shard, repository, workspace, key };
+            let mut pass = Pass { keeper, shard, repository, workspace, key, asked: None };
             let served = pass.serve(&mut status).await;
             workspace = pass.workspace;
             served
@@ -93,7 +96,7 @@ impl Pass {
         if deleting && !has_finalizer(&*self.workspace) {
             return Ok(Served::Deleted);
         }
-        let (slot, record) = match block_in_place(|| self.stamped_slot())? {
+        let (slot, record) = match self.find_slot().await? {
             Stamped::Slot(slot, record) => (slot, *record),
             Stamped::Lost(slot, _) if deleting => return retirement::bury(self, slot).await.map(|()| Served::Deleted),
             Stamped::Lost(_, state) => return Err(state.into()),
@@ -113,11 +116,34 @@ impl Pass {
 
         let mut tenancy = Tenancy::new(self, slot, record);
         let served = if deleting { tenancy.wind_up(status).await } else { tenancy.serve(status).await.map(Some) };
+        let served = served.and_then(|served| served.map(|next| tenancy.note_flush().map(|()| next)).transpose());
         tenancy.describe(status);
         if self.workspace.spec.repair.is_none() {
             status.conditions.remove(Aspect::Repaired);
         }
-        Ok(served?.map_or(Served::Deleted, Served::Present))
+        let served = served?;
+        // A store that is away holds up no deletion.
+        if served.is_none() && self.shard.vault.backup(&self.repository.spec).is_ok() {
+            super::backup::round(self.keeper.clone(), self.shard.key.clone()).await?;
+        }
+        Ok(served.map_or(Served::Deleted, Served::Present))
+    }
+
+    /// What is not on the volume may be in the backup.
+    async fn find_slot(&self) -> Result<Stamped, Halt> {
+        let (vault, spec) = (&self.shard.vault, &self.repository.spec);
+        match (block_in_place(|| self.stamped_slot())?, self.workspace.stamped_slot()) {
+            (Stamped::No | Stamped::Lost(None, _), _) if let Some(state) = vault.recovering(spec) => Err(state.into()),
+            (Stamped::Lost(None, _), Some(id))
+                if !is_deleting(&*self.workspace)
+                    && let Some(target) = vault.backup(spec)? =>
+            {
+                let series = target.store.series(&vault::of_slot(&retirement::rescue_name(&self.key.name, id)));
+                recovery::recover(&self.keeper, &self.shard, &target, &series).await?;
+                block_in_place(|| self.stamped_slot())
+            }
+            (stamped, _) => Ok(stamped),
+        }
     }
 
     fn stamped_slot(&self) -> Result<Stamped, Halt> {

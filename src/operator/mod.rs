@@ -5,6 +5,7 @@ mod intent;
 mod profile;
 mod repository;
 mod sandbox;
+mod session;
 pub mod settlement;
 mod sweep;
 mod waiting;
@@ -34,6 +35,7 @@ pub struct Operator {
     profiles: Arc<Queue>,
     workspaces: Arc<Queue>,
     intents: Arc<Queue>,
+    sessions: Arc<Queue>,
     settlement: Arc<Queue<Everything>>,
     sweep: Arc<Queue<Everything>>,
 }
@@ -60,6 +62,7 @@ impl Operator {
             repositories: Queue::new(operator, repository::reconcile),
             workspaces: Queue::new(operator, workspace::reconcile),
             intents: Queue::new(operator, intent::reconcile),
+            sessions: Queue::new(operator, session::reconcile),
             settlement: Queue::new(operator, settlement::settle),
             sweep: Queue::new(operator, sweep::sweep),
         });
@@ -109,6 +112,16 @@ impl Operator {
             operator.wake_workspace(Key::of(workspace));
         });
         let operator = self.clone();
+        self.world.sessions.subscribe(move |change| {
+            let Some(session) = change.objects().last() else { return };
+            if session.importer().is_some() {
+                operator.settlement.wake(Everything);
+            }
+            operator.sessions.wake(Key::of(session));
+            operator.wake_intents(&Key::of(session).beside(&session.spec.workspace));
+        });
+
+        let operator = self.clone();
         self.world.intents.subscribe(move |change| match change.new {
             Some(_) if change.own => {}
             Some(intent) => operator.intents.wake(Key::of(intent)),
@@ -136,9 +149,14 @@ impl Operator {
     }
 
     fn wake_workspace(&self, workspace: Key) {
-        let intents = self.world.intents.group(&workspace);
-        intents.iter().filter(|intent| !intent.is_finished()).for_each(|intent| self.intents.wake(Key::of(&**intent)));
+        self.wake_intents(&workspace);
+        self.world.sessions.group(&workspace).iter().for_each(|session| self.sessions.wake(Key::of(&**session)));
         self.workspaces.wake(workspace);
+    }
+
+    fn wake_intents(&self, workspace: &Key) {
+        let intents = self.world.intents.group(workspace);
+        intents.iter().filter(|intent| !intent.is_finished()).for_each(|intent| self.intents.wake(Key::of(&**intent)));
     }
 
     /// In local mode the keeper is always there.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 
 use super::{Operator, RECHECK};
-use crate::api::{Reason, State, WorkspaceRepository};
+use crate::api::{Aspect, Reason, State, WorkspaceRepository};
 use crate::cluster::report::Report;
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting, repository_of};
 
@@ -23,6 +23,10 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
         (0..repository.spec.shards).map(|shard| Report::current(world, &repository, shard)).collect();
     status.disk_used_percent =
         reports.iter().flatten().filter_map(|report| report.disk_used_percent).max().or(status.disk_used_percent);
+    let backup = reports.iter().flatten().filter_map(|report| report.backup.clone()).min_by_key(State::is_ready);
+    if reports.is_some() {
+        status.conditions.report(Aspect::BackedUp, backup.as_ref());
+    }
     let worst = reports.into_iter().flatten().min_by_key(|report| report.state.is_ready());
     status.default_branch = worst.as_ref().and_then(|report| report.default_branch.clone()).or(status.default_branch);
     // With neither, a keeper's report follows within moments, and wakes this pass.

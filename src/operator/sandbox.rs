@@ -112,7 +112,8 @@ impl Pass<'_> {
             || State::new(Reason::WorkspaceNotReady, format!("Waiting for the keeper to grant the workspace {name}."));
         let keeper_away =
             self.workspace.as_deref().and_then(|workspace| workspace::keeper_unavailable(self.operator, workspace));
-        match keeper_away.or_else(|| waiting::explain(name, self.workspace.as_deref())) {
+        let obstacle = keeper_away.or_else(|| waiting::explain(name, self.workspace.as_deref()));
+        match obstacle.or_else(|| waiting::session(&self.operator.world, &self.intent)) {
             Some(state) => self.status.conditions.enter(&state),
             None if self.status.conditions.state().is_some() || self.has_waited() => {
                 self.status.conditions.enter(&queued())

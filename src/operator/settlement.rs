@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{Everything, Operator};
-use crate::api::{Aspect, Creation, IntentStatus, Owner, SandboxIntent};
+use crate::api::{AgentSession, Aspect, Creation, IntentStatus, Owner, SandboxIntent, names};
 use crate::cluster::evidence::Prover;
 use crate::cluster::{self, Cluster, Key, Next, World};
 use crate::rules::proof::{Gone, Proof};
@@ -17,6 +17,7 @@ const PAUSE: Duration = Duration::from_secs(2);
 /// The objects that records are kept on.
 pub struct Records {
     pub intents: Vec<Arc<SandboxIntent>>,
+    pub sessions: Vec<Arc<AgentSession>>,
 }
 
 /// Something in progress that a process owns.
@@ -30,7 +31,7 @@ trait RecordKind: Sync {
     async fn settle(&self, world: &World, key: &Key, owner: &Owner, how: Gone) -> cluster::Result<()>;
 }
 
-const KINDS: [&dyn RecordKind; 1] = [&Creations];
+const KINDS: [&dyn RecordKind; 2] = [&Creations, &Imports];
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -56,8 +57,12 @@ pub async fn survey(cluster: &Cluster, records: &Records, observer: &Owner) -> V
 }
 
 pub(super) async fn settle(operator: Arc<Operator>, _: Everything) -> cluster::Result<Next> {
-    let findings =
-        survey(&operator.world.cluster, &Records { intents: operator.world.intents.all() }, &operator.me).await;
+    let findings = survey(
+        &operator.world.cluster,
+        &Records { intents: operator.world.intents.all(), sessions: operator.world.sessions.all() },
+        &operator.me,
+    )
+    .await;
     for finding in &findings {
         if let Proof::Gone(how) = finding.proof {
             // One record that cannot be written does not hold up the others.
@@ -125,6 +130,30 @@ impl RecordKind for Creations {
             world.intents.write_status(&intent, status).await?;
         }
 
+        Ok(())
+    }
+}
+
+/// An import that has claimed a session. Nothing of it shows before its one commit, so there is nothing to undo.
+struct Imports;
+
+#[async_trait]
+impl RecordKind for Imports {
+    fn name(&self) -> &'static str {
+        "import"
+    }
+
+    fn in_progress(&self, records: &Records) -> Vec<(Key, Owner)> {
+        records.sessions.iter().filter_map(|session| Some((Key::of(&**session), session.importer()?))).collect()
+    }
+
+    async fn settle(&self, world: &World, key: &Key, owner: &Owner, how: Gone) -> cluster::Result<()> {
+        if let Some(session) = world.sessions.get(key).filter(|session| session.importer().as_ref() == Some(owner)) {
+            // Not through the cache, so that a keeper in this process hears of it.
+            world.cluster.annotate(&*session, names::IMPORTER, None).await?;
+            let note = format!("The importer, {owner}, is gone: {how:?}. Run the import again.");
+            world.cluster.announce(&*session, true, "ImporterLost", &note);
+        }
         Ok(())
     }
 }

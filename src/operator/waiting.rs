@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::api::{ExecutionWorkspace, Reason, SandboxProfile, State};
+use crate::api::{ExecutionWorkspace, Reason, SandboxIntent, SandboxProfile, State};
 use crate::cluster::{Key, World, is_deleting};
 
 /// A profile whose network policy is in force.
@@ -21,6 +21,24 @@ pub fn profile(world: &World, key: &Key) -> Result<Arc<SandboxProfile>, State> {
             Err(State::new(Reason::ProfileNotReady, format!("The profile {name} has changed, and is being checked.")))
         }
     }
+}
+
+/// Why an intent cannot have its session, if it cannot.
+pub fn session(world: &World, intent: &SandboxIntent) -> Option<State> {
+    let name = intent.spec.session.as_ref()?;
+    let Some(session) = world.sessions.get(&Key::of(intent).beside(name)) else {
+        let message = format!("There is no AgentSession {name} in this namespace. Create it, and this intent follows.");
+        return Some(State::new(Reason::SessionNotFound, message));
+    };
+    if session.spec.workspace != intent.spec.workspace {
+        let (ours, its) = (&intent.spec.workspace, &session.spec.workspace);
+        let message = format!(
+            "The session {name} is refused: workspace is {ours:?}, but the session's is {its:?}. Create the intent with a session of its own workspace."
+        );
+        return Some(State::new(Reason::IdentityMismatch, message));
+    }
+    let state = session.status.as_ref()?.conditions.state().filter(|state| !state.is_ready())?;
+    Some(State::new(Reason::SessionNotReady, format!("The session {name} says {state}")))
 }
 
 pub fn explain(name: &str, workspace: Option<&ExecutionWorkspace>) -> Option<State> {

@@ -7,5 +7,6 @@ pub mod proof;
 pub mod push;
 pub mod queue;
 pub mod refusal;
+pub mod session;
 pub mod template;
 pub mod url;

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::api::{Ending, Period, Reason, RunId, Setup};
-use crate::wire::run::{RUN_VARIABLE, Run, RunDir, STATE_DIR};
+use crate::wire::run::{RUN_VARIABLE, Run, RunDir, SESSION_VARIABLE, STATE_DIR};
 
 /// Inotify sees nothing on a network file system, and a node may have run out of it.
 const POLL: Duration = Duration::from_millis(250);
@@ -171,7 +171,9 @@ impl Shim {
         // Apart from the spawn, so that a missing directory is not taken for a missing program.
         std::env::set_current_dir(&files)?;
         let mut command = Command::new(program);
-        command.args(args).env("PWD", files).stdin(Stdio::null());
+        let session =
+            std::env::var_os(SESSION_VARIABLE).unwrap_or_else(|| self.slot.join(crate::slot::SESSION_DIR).into());
+        command.args(args).env("PWD", files).env(SESSION_VARIABLE, session).stdin(Stdio::null());
         Ok(Some(command))
     }
 }

@@ -3,6 +3,7 @@
 mod record;
 mod rescue;
 mod room;
+mod session;
 mod spare;
 mod volume;
 
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 pub use record::{Base, Grant, Identity, Phase, Record};
 pub use rescue::{Rescue, Slimming};
 pub use room::Room;
+pub use session::{SESSION_DIR, Session, SessionRecord};
 pub use spare::{PRISTINE, Spare};
 pub use volume::{Volume, remove_tree};
 
 use crate::git::{self, Mirror, Worktree, present};
 
-const RECORD: &str = "record.json";
+pub const RECORD: &str = "record.json";
 /// Everything in a slot but its record.
 const WORKTREE_PARTS: [&str; 3] = ["workspace", "coppice", "baseline"];
 
@@ -69,7 +71,7 @@ impl Slot {
 }
 
 /// Replaces a file so that a crash or a power loss leaves either the old or the new one.
-fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let staged = path.with_extension("new");
     let mut file = File::create(&staged)?;
     file.write_all(bytes)?;
@@ -77,9 +79,10 @@ fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     rename_durably(&staged, path)
 }
 
-fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+pub fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+    crate::fault::point();
     fs::rename(from, to)?;
-    File::open(to.parent().unwrap_or(to))?.sync_all()
+    File::open(to.parent().unwrap_or(to))?.sync_all().map(|()| crate::fault::point())
 }
 
 const VERSION: u32 = 1;

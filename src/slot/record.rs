@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{
-    Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, ProfileRevision, RunId, State, Task, WorkspaceSpec,
-    printable,
+    Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, ProfileRevision, RunId, SessionIdentity, State, Task,
+    WorkspaceSpec, printable,
 };
+use crate::git::Recipe;
 use crate::rules::push::Published;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,12 @@ pub struct Record {
     pub workspace: String,
     pub identity: Identity,
     pub phase: Phase,
+    /// What the worktree was checked out with.
+    pub recipe: Recipe,
+    /// The volume's epoch, while files that the keeper wrote here may not be on the disk yet.
+    pub unflushed_in: Option<String>,
+    /// The store whose backup has the slot as it is now.
+    pub saved_in: Option<String>,
 
     pub branch: BranchName,
     /// Coppice made the branch.
@@ -77,6 +84,7 @@ pub struct Grant {
     pub verdict: State,
     pub fingerprint: Option<String>,
     pub head: Option<CommitId>,
+    pub session: Option<SessionIdentity>,
 }
 
 /// The immutable part of the spec that the slot was made for.
@@ -102,11 +110,21 @@ impl Identity {
 
 impl Record {
     /// With a base, Coppice is making the branch; without one it attaches to a branch that exists.
-    pub fn new(workspace: String, spec: &WorkspaceSpec, branch: BranchName, tip: CommitId, base: Option<Base>) -> Self {
+    pub fn new(
+        workspace: String,
+        spec: &WorkspaceSpec,
+        recipe: Recipe,
+        branch: BranchName,
+        tip: CommitId,
+        base: Option<Base>,
+    ) -> Self {
         Self {
             workspace,
             identity: Identity::of(spec),
             phase: Phase::Live,
+            recipe,
+            unflushed_in: None,
+            saved_in: None,
             branch,
             owned: base.is_some(),
             pinned: spec.existing_branch.is_some(),

@@ -1,5 +1,6 @@
 //! A slot that was set aside whole, and is slimmed to what cannot be had again.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
@@ -14,11 +15,13 @@ use serde::{Deserialize, Serialize};
 use super::{Record, Result, Slot, read_versioned, write_durably, write_versioned};
 use crate::api::CommitId;
 use crate::git::present;
+use crate::store::{Limits, Tree};
 
 /// Ignored files are mostly build output, but may be a `.env` that someone wants back.
 const IGNORED_FILES_STAY: Duration = Duration::from_hours(1);
 
 const MANIFEST: &str = "rescue.json";
+const SAVED_IN: &str = "saved-in";
 /// Lists of paths, each ended by a NUL.
 const DROPPED: &str = "dropped";
 const IGNORED: &str = "ignored";
@@ -102,6 +105,28 @@ impl Rescue {
         let (head, dropped) = (self.manifest()?.and_then(|manifest| manifest.head), self.paths(DROPPED)?);
         let held = self.record().map(|record| record.displaced).unwrap_or_default();
         Ok(self.0.worktree().export(head.as_ref().map(|head| (head, dropped.as_slice())), &held, out)?)
+    }
+
+    /// What a backup needs of it, which is nothing if it has only ignored files.
+    pub fn essentials(&self) -> crate::store::Result<Option<Tree>> {
+        if self.manifest().ok().flatten().is_some_and(|manifest| !manifest.unique) {
+            return Ok(None);
+        }
+        let files = self.0.worktree().files();
+        let files = files.strip_prefix(self.dir()).unwrap_or(&files);
+        let ignored = self.paths(IGNORED).map_err(io::Error::other)?.into_iter().map(|path| files.join(path));
+        let left_out: HashSet<_> = ignored.chain([IGNORED, SAVED_IN].map(PathBuf::from)).collect();
+        let mut tree = Tree::new(Limits::WORKSPACE);
+        tree.add_where("", self.dir(), |path| !left_out.contains(path)).map(|()| Some(tree))
+    }
+
+    /// The store that has it.
+    pub fn saved_in(&self) -> Option<String> {
+        fs::read_to_string(self.dir().join(SAVED_IN)).ok()
+    }
+
+    pub fn note_saved(&self, store: &str) -> Result<()> {
+        Ok(fs::write(self.dir().join(SAVED_IN), store)?)
     }
 
     /// `None` when there is nothing to keep, which takes no write and so works on a full disk.

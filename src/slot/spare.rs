@@ -21,17 +21,13 @@ pub struct Spare {
     pub profile: Option<ProfileRevision>,
 }
 
-/// Says that a spare is complete. Its files were never flushed, so that holds only until the machine restarts.
+/// Says that a spare is complete. Its files were never flushed, so that holds only within one epoch of the volume.
 #[derive(Serialize, Deserialize)]
 struct Seal {
-    boot: String,
+    epoch: String,
     commit: CommitId,
     recipe: Recipe,
     profile: Option<ProfileRevision>,
-}
-
-fn boot() -> Result<String> {
-    Ok(fs::read_to_string("/proc/sys/kernel/random/boot_id")?)
 }
 
 impl Spare {
@@ -40,9 +36,9 @@ impl Spare {
         self.commit == *commit || self.profile.is_none() || self.recipe.sparse.is_empty()
     }
 
-    pub fn seal(&self) -> Result<()> {
+    pub fn seal(&self, volume: &Volume) -> Result<()> {
         let seal = Seal {
-            boot: boot()?,
+            epoch: volume.epoch().into(),
             commit: self.commit.clone(),
             recipe: self.recipe.clone(),
             profile: self.profile.clone(),
@@ -59,10 +55,10 @@ impl Spare {
 impl Volume {
     /// The complete spares. The others are discarded.
     pub fn spares(&self) -> Result<Vec<Spare>> {
-        let (boot, mut spares) = (boot()?, Vec::new());
+        let mut spares = Vec::new();
         for slot in self.list("pool")? {
             let seal = fs::read(slot.dir().join(SEAL)).ok().and_then(|json| serde_json::from_slice::<Seal>(&json).ok());
-            match seal.filter(|seal| seal.boot == boot) {
+            match seal.filter(|seal| seal.epoch == self.epoch()) {
                 Some(Seal { commit, recipe, profile, .. }) => spares.push(Spare { slot, commit, recipe, profile }),
                 None => self.discard(slot.dir())?,
             }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{Error, Record, Rescue, Result, Slot, VERSION, WORKTREE_PARTS, rename_durably, write_durably};
@@ -12,7 +12,27 @@ use crate::git::{Mirror, present};
 pub struct Volume {
     root: PathBuf,
     mirror: Mirror,
-    _lock: File,
+    epoch: String,
+    lock: File,
+}
+
+pub struct Scratch<'a> {
+    volume: &'a Volume,
+    slot: Slot,
+}
+
+impl std::ops::Deref for Scratch<'_> {
+    type Target = Slot;
+
+    fn deref(&self) -> &Slot {
+        &self.slot
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        self.volume.discard(self.slot.dir()).ok();
+    }
 }
 
 impl Volume {
@@ -28,10 +48,12 @@ impl Volume {
             Some(version) if version.trim() == VERSION.to_string() => {}
             Some(version) => return Err(Error::UnknownVersion(root, version.trim().into())),
         }
-        for dir in ["slots", "pool", "rescues", "trash"] {
+        for dir in ["slots", "pool", "rescues", "sessions", "trash"] {
             fs::create_dir_all(root.join(dir))?;
         }
-        Ok(Self { mirror: Mirror::open(root.join("mirror"))?, root, _lock: lock })
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+        let epoch = format!("{}/{}", boot.trim(), lock.metadata()?.dev());
+        Ok(Self { mirror: Mirror::open(root.join("mirror"))?, root, epoch, lock })
     }
 
     pub fn root(&self) -> &Path {
@@ -79,6 +101,32 @@ impl Volume {
         self.rescue(&outgoing, name)
     }
 
+    /// Makes a directory that came from a backup a rescue.
+    pub fn adopt_rescue(&self, dir: &Path, name: &str) -> Result<()> {
+        Ok(rename_durably(dir, self.slot_in("rescues", name.into()).dir())?)
+    }
+
+    pub fn has_rescue(&self, name: &str) -> bool {
+        self.slot_in("rescues", name.into()).dir().exists()
+    }
+
+    /// An empty directory that goes into the trash when it is dropped, or after a crash.
+    pub fn scratch(&self) -> Result<Scratch<'_>> {
+        let slot = self.place_in_pool(None);
+        fs::create_dir(slot.dir())?;
+        Ok(Scratch { volume: self, slot })
+    }
+
+    /// Waits until everything that was written to the volume is on its disk.
+    pub fn flush(&self) -> Result<()> {
+        Ok(rustix::fs::syncfs(&self.lock).map_err(io::Error::from)?)
+    }
+
+    /// Changes whenever what was written and not flushed may have been lost.
+    pub fn epoch(&self) -> &str {
+        &self.epoch
+    }
+
     /// Only for a worktree that nobody has been given.
     pub fn discard_worktree(&self, slot: &Slot) -> Result<()> {
         WORKTREE_PARTS.iter().try_for_each(|part| self.discard(&slot.dir().join(part)))
@@ -86,6 +134,7 @@ impl Volume {
 
     /// Takes a directory away at once; [`Self::empty_trash`] frees its space.
     pub fn discard(&self, path: &Path) -> Result<()> {
+        crate::fault::point();
         present(fs::rename(path, self.root.join(format!("trash/{:016x}", fastrand::u64(..)))))?;
         Ok(())
     }

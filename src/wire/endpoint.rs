@@ -1,27 +1,32 @@
-//! The keeper's endpoint, through which bytes leave a volume: its requests, and a client.
+//! The keeper's endpoint, through which bytes enter and leave a volume: its requests, and a client.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use futures::TryStreamExt;
-use http_body_util::{BodyExt, Empty};
-use hyper::body::{Bytes, Incoming};
+use axum::body::Body;
+use futures::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
 use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{UnixListener, UnixStream};
 
+use super::pipe::Pipe;
 use crate::api::{BranchName, names};
+use crate::cluster::report::Report;
 use crate::cluster::{self, Cluster, Key};
+use crate::slot::SessionRecord;
 
 /// On the keeper's loopback only, so that reaching it takes `pods/portforward`.
 pub const PORT: u16 = 7447;
-pub const RESCUES: &str = "/v1/{namespace}/{repository}/{shard}/rescues";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,7 +50,7 @@ pub enum Error {
         "cannot forward a port to the keeper Pod {0}: {1}. It must be running, and you need `create` on pods/portforward"
     )]
     PortForward(Key, cluster::Error),
-    #[error("the connection to the keeper broke: {0}")]
+    #[error("the connection to the keeper broke")]
     Http(#[from] hyper::Error),
     #[error("{0}")]
     Refused(String),
@@ -60,26 +65,50 @@ pub struct Endpoint {
     pub socket: Option<PathBuf>,
 }
 
+impl PartialEq for Endpoint {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.repository, self.shard) == (&other.repository, other.shard)
+    }
+}
+
 impl Endpoint {
+    /// From a keeper's report.
+    pub fn of(cluster: &Cluster, report: &Lease) -> Option<Self> {
+        let Report { shard, socket, .. } = Report::from_lease(report)?;
+        Some(Self { cluster: cluster.clone(), repository: cluster::repository_of(report)?, shard, socket })
+    }
+
     pub async fn rescues(&self) -> Result<Vec<RescueInfo>, Error> {
-        let json = self.request(Method::GET, "").await?.collect().await?.to_bytes();
+        self.list("rescues").await
+    }
+
+    pub async fn sessions(&self) -> Result<Vec<SessionRecord>, Error> {
+        self.list("sessions").await
+    }
+
+    async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Error> {
+        let json = self.request(Method::GET, path, None).await?.collect().await?.to_bytes();
         serde_json::from_slice(&json)
             .map_err(|error| Error::Refused(format!("the keeper's answer is not understood: {error}")))
     }
 
-    /// A tar stream.
-    pub async fn export(&self, rescue: &str) -> Result<impl AsyncRead + Unpin + use<>, Error> {
-        let body = self.request(Method::GET, &format!("/{rescue}")).await?;
-        Ok(tokio_util::io::StreamReader::new(body.into_data_stream().map_err(io::Error::other)))
+    /// `path` is below the shard's own.
+    pub async fn get(&self, path: &str) -> Result<Pipe, Error> {
+        Ok(self.request(Method::GET, path, None).await?.into_data_stream().map_err(io::Error::other).boxed())
     }
 
-    pub async fn delete(&self, rescue: &str) -> Result<(), Error> {
-        self.request(Method::DELETE, &format!("/{rescue}")).await.map(drop)
+    pub async fn put(&self, path: &str, body: Pipe) -> Result<(), Error> {
+        self.request(Method::PUT, path, Some(body)).await.map(drop)
     }
 
-    async fn request(&self, method: Method, rest: &str) -> Result<Incoming, Error> {
-        let path = RESCUES.replace("{namespace}/{repository}/{shard}", &format!("{}/{}", self.repository, self.shard));
-        let request = Request::builder().method(method).uri(path + rest).header("host", "keeper").body(Empty::new());
+    pub async fn delete(&self, path: &str) -> Result<(), Error> {
+        self.request(Method::DELETE, path, None).await.map(drop)
+    }
+
+    async fn request(&self, method: Method, path: &str, body: Option<Pipe>) -> Result<Incoming, Error> {
+        let uri = format!("/v1/{}/{}/{path}", self.repository, self.shard);
+        let body = body.map_or_else(Body::empty, Body::from_stream);
+        let request = Request::builder().method(method).uri(uri).header("host", "keeper").body(body);
         let request = request.map_err(|error| Error::Refused(error.to_string()))?;
         let response = match &self.socket {
             Some(socket) => {
@@ -104,7 +133,7 @@ impl Endpoint {
 
 async fn send(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    request: Request<Empty<Bytes>>,
+    request: Request<Body>,
 ) -> hyper::Result<hyper::Response<Incoming>> {
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);

@@ -1,4 +1,6 @@
 //! What passes between processes outside the API server.
 
 pub mod endpoint;
+pub mod pipe;
 pub mod run;
+pub mod session;

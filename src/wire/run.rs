@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Period, RunId, Variable};
 use crate::git::present;
+use crate::slot::SESSION_DIR;
 
 /// Read-only in a sandbox.
 pub const RUN_DIR: &str = "coppice/run";
@@ -18,6 +19,8 @@ pub const RUN_DIR: &str = "coppice/run";
 pub const STATE_DIR: &str = "coppice/state";
 /// On the volume, and under `/coppice` in a Pod: a static copy of the keeper's own program.
 pub const SHIM: &str = "bin/coppice";
+/// Says where a sandbox has its session's state.
+pub const SESSION_VARIABLE: &str = "COPPICE_SESSION";
 /// In the environment of everything that a run starts.
 pub const RUN_VARIABLE: &str = "COPPICE_RUN";
 
@@ -59,7 +62,7 @@ impl RunDir {
 
     pub fn prepare(&self) -> io::Result<()> {
         fs::create_dir_all(self.path())?;
-        fs::create_dir_all(self.slot.join(STATE_DIR))?;
+        [STATE_DIR, SESSION_DIR].iter().try_for_each(|dir| fs::create_dir_all(self.slot.join(dir)))?;
         [self.lock(), self.standby()]
             .iter()
             .try_for_each(|file| File::options().append(true).create(true).open(file).map(drop))

@@ -24,6 +24,7 @@ pub const REPOSITORY: Kind = ("coppice.dev", "v1alpha1", "WorkspaceRepository");
 pub const WORKSPACE: Kind = ("coppice.dev", "v1alpha1", "ExecutionWorkspace");
 pub const INTENT: Kind = ("coppice.dev", "v1alpha1", "SandboxIntent");
 pub const PROFILE: Kind = ("coppice.dev", "v1alpha1", "SandboxProfile");
+pub const SESSION: Kind = ("coppice.dev", "v1alpha1", "AgentSession");
 pub const LEASE: Kind = ("coordination.k8s.io", "v1", "Lease");
 pub const EVENT: Kind = ("", "v1", "Event");
 pub const SECRET: Kind = ("", "v1", "Secret");
@@ -137,7 +138,7 @@ pub fn connect(kubeconfig: &Path) -> Client {
 impl Namespace {
     pub fn create(kubeconfig: &Path) -> Self {
         let mut namespace = Self::unwatched(kubeconfig);
-        for kind in [REPOSITORY, WORKSPACE, INTENT, PROFILE] {
+        for kind in [REPOSITORY, WORKSPACE, INTENT, PROFILE, SESSION] {
             let (versions, api) = (namespace.versions.clone(), namespace.api(kind));
             namespace.watches.push(RUNTIME.spawn(async move {
                 let mut objects = watcher(api, Default::default()).default_backoff().applied_objects().boxed();
@@ -390,7 +391,8 @@ impl Drop for Namespace {
         self.watches.iter().for_each(tokio::task::JoinHandle::abort);
         if !std::thread::panicking() && !self.watches.is_empty() {
             let mut versions = self.versions();
-            versions.extend([REPOSITORY, WORKSPACE, INTENT, PROFILE].into_iter().flat_map(|kind| self.list(kind)));
+            versions
+                .extend([REPOSITORY, WORKSPACE, INTENT, PROFILE, SESSION].into_iter().flat_map(|kind| self.list(kind)));
             for object in versions {
                 invariants::check(&object).unwrap_or_else(|rule| panic!("broken invariant: {rule}\n{object:?}"));
             }

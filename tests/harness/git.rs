@@ -30,6 +30,19 @@ pub fn snapshot(dir: &Path, skip: &str) -> String {
     sh(dir, &format!(r"{find} -printf '%p %y %m %l\n' | sort; {find} -type f -print0 | sort -z | xargs -0r sha1sum"))
 }
 
+/// Leaves every kind of work that git knows.
+pub const EVERY_KIND_OF_WORK: &str = r#"echo c > committed; git add .; git commit -qm committed; git tag mine
+ echo s >> README; git stash -q; echo staged > README; git add README; echo edited >> README
+ rm -r src; chmod -x run.sh; ln -sfn /etc/passwd link; ln -s .. up; mkdir -p 'new dir'; echo u > "new dir/$(printf 'l\351')"
+ echo n > intended; git add -N intended; git update-index --assume-unchanged committed; echo hidden >> committed
+ echo f > forced.log; git add -f forced.log; git init -q build/nested; echo n > build/nested/file"#;
+
+/// All that git and the file system can tell about a worktree and its submodules.
+pub fn git_state(dir: &Path) -> String {
+    let state = "git status --porcelain --branch; git ls-files -sv; git for-each-ref; git stash list; git reflog; git diff HEAD";
+    sh(dir, &format!("{state}; git submodule -q foreach '{state}'")) + &snapshot(dir, ".git")
+}
+
 pub struct Remote {
     pub bare: PathBuf,
     pub clone: PathBuf,

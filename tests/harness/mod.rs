@@ -8,6 +8,7 @@ pub mod http;
 pub mod invariants;
 pub mod pods;
 pub mod proxy;
+pub mod s3;
 pub mod scripted;
 pub mod secure;
 pub mod server;
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-pub use api::{INTENT, LEASE, Namespace, Object, PROFILE, REPOSITORY, WORKSPACE};
+pub use api::{INTENT, LEASE, Namespace, Object, PROFILE, REPOSITORY, SESSION, WORKSPACE};
 pub use git::{Remote, sh};
 use proxy::Proxy;
 pub use serde_json::{Value, json};

@@ -29,8 +29,9 @@ fn a_workspace_is_gits_own_checkout_and_feels_like_a_clone() {
     assert!(sh(&files, "git worktree list --porcelain").contains(&format!("worktree {}\n", files.display())));
 
     // Converted files are clean, also once the keeper can no longer tell by their times.
-    let run = t.run("w", "touch a.bat id.txt README; git gc -q; git fsck --no-progress; git worktree prune");
+    let run = t.run("w", "touch a.bat id.txt wide.txt README; git gc -q; git fsck --no-progress; git worktree prune");
     assert_eq!(run["status"]["result"]["dirty"], false);
+    assert_eq!(t.run("w", r"printf 'x\0\n\0' > wide.txt")["status"]["result"]["dirty"], true);
 }
 
 #[test]

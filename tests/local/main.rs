@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod backup;
 mod branch_table;
 mod crashes;
 mod creation;
@@ -18,6 +19,7 @@ mod repair;
 mod restarts;
 mod retries;
 mod runs;
+mod sessions;
 mod shapes;
 mod simulation;
 mod submodules;

@@ -105,7 +105,7 @@ fn spares_from_before_a_reboot_or_half_made_are_not_trusted() {
     sh(
         &t.volume(),
         &format!(
-            r#"sed -i 's/"boot":"/&x/' pool/*/spare.json; rm pool/{}/spare.json; truncate -s 0 pool/*/workspace/README"#,
+            r#"sed -i 's/"epoch":"/&x/' pool/*/spare.json; rm pool/{}/spare.json; truncate -s 0 pool/*/workspace/README"#,
             before.first().unwrap()
         ),
     );

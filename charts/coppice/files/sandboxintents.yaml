@@ -117,6 +117,12 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              session:
+                description: The AgentSession in this namespace whose state the command gets.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               settleTimeout:
                 default: 30m
                 description: How long a sandbox may still appear after a creation whose outcome is unknown.
@@ -159,6 +165,8 @@ spec:
               rule: "(has(self.command) ? has(oldSelf.command) && self.command == oldSelf.command : !has(oldSelf.command))"
             - message: env is immutable; create a new object instead
               rule: "(has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))"
+            - message: session is immutable; create a new object instead
+              rule: "(has(self.session) ? has(oldSelf.session) && self.session == oldSelf.session : !has(oldSelf.session))"
             - message: timeout is immutable; create a new object instead
               rule: "(has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout))"
           status:

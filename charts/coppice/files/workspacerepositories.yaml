@@ -46,6 +46,50 @@ spec:
         properties:
           spec:
             properties:
+              backup:
+                description: >-
+                  Keeps an encrypted copy of every workspace, kept branch, rescue and session,
+                  from which a lost volume is rebuilt.
+                nullable: true
+                properties:
+                  keySecretRef:
+                    description: >-
+                      A Secret whose `key` is 32 random bytes in base64. During a rotation, `oldKeys`
+                      has the earlier ones.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  secretRef:
+                    description: A Secret with the store's credentials.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: "`s3://BUCKET/PREFIX`, `gs://BUCKET/PREFIX` or `az://CONTAINER/PREFIX`. `file://` works in local mode only."
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an s3://, gs://, az:// or file:/// URL
+                      rule: >-
+                        self.matches(r'^((s3|gs|az)://[a-z0-9][a-z0-9._-]*(/|$)|file:///)[^?#\x00-\x1f\x7f]*$')
+                required:
+                - keySecretRef
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: this store needs a secretRef
+                  rule: self.url.startsWith('file:') || has(self.secretRef)
               interval:
                 default: 1m
                 description: How often the mirror is refreshed when nothing asks for it.

@@ -7,7 +7,8 @@ metadata:
 rules:
   - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxintents, sandboxprofiles], verbs: [list, watch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [coppice.dev], resources: [executionworkspaces/status], verbs: [update]}
+  - {apiGroups: [coppice.dev], resources: [agentsessions], verbs: [get, list, watch, patch]}
+  - {apiGroups: [coppice.dev], resources: [executionworkspaces/status, agentsessions/status], verbs: [update]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}

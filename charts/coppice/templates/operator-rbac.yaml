@@ -13,11 +13,14 @@ metadata:
   name: {{ $name }}
   labels: {{- include "coppice.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [coppice.dev], resources: [workspacerepositories, executionworkspaces], verbs: [get, list, watch, patch]}
+  - apiGroups: [coppice.dev]
+    resources: [workspacerepositories, executionworkspaces, agentsessions]
+    verbs: [get, list, watch, patch]
   - {apiGroups: [coppice.dev], resources: [sandboxintents], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [coppice.dev], resources: [sandboxprofiles], verbs: [get, list, watch]}
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status]
+    resources:
+      [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status, agentsessions/status]
     verbs: [update, patch]
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}

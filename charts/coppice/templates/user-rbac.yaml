@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: {{ .Values.rbac.aggregate | quote }}
 rules:
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles]
+    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles, agentsessions]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -18,7 +18,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: {{ .Values.rbac.aggregate | quote }}
 rules:
   - apiGroups: [coppice.dev]
-    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles]
+    resources: [workspacerepositories, executionworkspaces, sandboxintents, sandboxprofiles, agentsessions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # For whoever runs tasks, and should reach no Secret that a profile does not grant.
@@ -30,7 +30,7 @@ metadata:
 rules:
   - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxprofiles], verbs: [get, list, watch]}
   - apiGroups: [coppice.dev]
-    resources: [executionworkspaces, sandboxintents]
+    resources: [executionworkspaces, sandboxintents, agentsessions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}

@@ -90,8 +90,7 @@ pub fn stateful_set(installation: &Installation, repository: &WorkspaceRepositor
 
 /// Optional, so that a missing one is reported and blocks nothing else. The kubelet keeps them up to date.
 fn mount_secrets(pod: &mut PodSpec, repository: &WorkspaceRepository) {
-    let secrets: BTreeSet<_> =
-        repository.spec.secret_ref.iter().chain(&repository.spec.proxy_secret_ref).map(|secret| &secret.name).collect();
+    let secrets: BTreeSet<_> = repository.spec.secrets().map(|secret| &secret.name).collect();
     for (index, secret) in secrets.into_iter().enumerate() {
         let (name, mount_path) = (format!("secret-{index}"), format!("{}/{secret}", names::SECRETS_DIR));
         let secret =

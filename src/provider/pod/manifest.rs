@@ -11,12 +11,13 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
 
-use crate::api::{AccessMode, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
+use crate::api::{AccessMode, SESSION_PATH, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
 use crate::cluster::Key;
 use crate::cluster::pods::{self, Installation, KEEPER, SANDBOX};
 use crate::provider::{CreateError, Request};
 use crate::shim::Shim;
-use crate::wire::run::{RUN_DIR, SHIM, STATE_DIR};
+use crate::slot::SESSION_DIR;
+use crate::wire::run::{RUN_DIR, SESSION_VARIABLE, SHIM, STATE_DIR};
 
 const SLOTS_VOLUME: &str = "coppice";
 const HOME_VOLUME: &str = "coppice-home";
@@ -34,6 +35,7 @@ struct Recipe<'a> {
     /// Relative to the volume.
     slot: String,
     intent: Option<&'a SandboxIntent>,
+    session_path: Option<&'a str>,
 }
 
 pub fn sandbox(installation: &Installation, key: &Key, request: &Request) -> Result<Pod, CreateError> {
@@ -46,7 +48,10 @@ pub fn sandbox(installation: &Installation, key: &Key, request: &Request) -> Res
         return Err(CreateError::Unavailable("The workspace's volume is not known".into()));
     };
     let (profile, intent) = (request.profile, Some(request.intent));
-    let mut pod = Recipe { installation, key, profile, repository, shard, slot: format!("slots/{slot}"), intent }.pod();
+    let session_path = request.workspace.holder().and_then(|holder| holder.session_path.as_deref());
+    let mut pod =
+        Recipe { installation, key, profile, repository, shard, slot: format!("slots/{slot}"), intent, session_path }
+            .pod();
     pod.metadata.merge_from(run_metadata(request));
     Ok(pod)
 }
@@ -68,6 +73,7 @@ pub fn standby(
         shard,
         slot: format!("pool/{slot}"),
         intent: None,
+        session_path: None,
     }
     .pod();
     pod.labels_mut().insert(names::SLOT.into(), slot.into());
@@ -117,7 +123,7 @@ impl Recipe<'_> {
             spec.image_pull_secrets.get_or_insert_default().extend(secrets);
         }
         self.run_shim(&mut main);
-        mount_slot(&mut spec, &mut main, &claim, &self.slot);
+        mount_slot(&mut spec, &mut main, &claim, &self.slot, self.session_path());
         // As ordinary containers, sidecars would keep the Pod running after the command.
         for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {
             spec.init_containers
@@ -138,6 +144,10 @@ impl Recipe<'_> {
             spec: Some(spec),
             status: None,
         }
+    }
+
+    fn session_path(&self) -> &str {
+        self.session_path.unwrap_or(SESSION_PATH)
     }
 
     fn run_shim(&self, main: &mut Container) {
@@ -168,6 +178,8 @@ impl Recipe<'_> {
         if !env.iter().any(|variable| variable.name == "HOME") {
             env.insert(0, variable("HOME", HOME.into()));
         }
+        env.retain(|old| old.name != SESSION_VARIABLE);
+        env.insert(0, variable(SESSION_VARIABLE, self.session_path().into()));
         let resources = main.resources.get_or_insert(ResourceRequirements::default());
         for (resource, amount) in [("cpu", "100m"), ("memory", "256Mi")] {
             // With a limit and no request, Kubernetes requests the limit.
@@ -178,7 +190,7 @@ impl Recipe<'_> {
     }
 }
 
-fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str) {
+fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str, session_path: &str) {
     let mount = |from: String, to: String, read_only| VolumeMount {
         name: SLOTS_VOLUME.into(),
         sub_path: Some(from),
@@ -191,6 +203,7 @@ fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str)
     let mounts = main.volume_mounts.get_or_insert_default();
     mounts.extend(own.map(|(dir, read_only)| mount(format!("{slot}/{dir}"), format!("/{dir}"), read_only)));
     mounts.extend(["mirror", shim_dir].map(|dir| mount(dir.into(), format!("/coppice/{dir}"), true)));
+    mounts.push(mount(format!("{slot}/{SESSION_DIR}"), session_path.into(), false));
     mounts.push(VolumeMount { name: HOME_VOLUME.into(), mount_path: HOME.into(), ..Default::default() });
 
     let claim = Some(PersistentVolumeClaimVolumeSource { claim_name: claim.into(), read_only: None });

@@ -1,0 +1,88 @@
+//! Listing, importing, exporting and deleting the state of sessions.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, State};
+use tokio::task::block_in_place;
+
+use super::{Failure, Target, stream};
+use crate::api::AgentSession;
+use crate::keeper::{Keeper, sessions, vault};
+use crate::rules::session::{Admission, admit, mismatch};
+use crate::slot::SessionRecord;
+use crate::store::{Limits, Tree, archive};
+use crate::wire::session::{Folder, STATE};
+
+pub async fn list(
+    State(keeper): State<Arc<Keeper>>,
+    Path(target): Path<Target>,
+) -> Result<Json<Vec<SessionRecord>>, Failure> {
+    let shard = target.open(&keeper)?;
+    Ok(Json(block_in_place(|| shard.volume.sessions())?))
+}
+
+pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
+    let shard = target.open(&keeper)?;
+    let (alone, session) =
+        (shard.vault.lock(vault::of_session(&target.name)).await, shard.volume.session(&target.name));
+    let record = session.record()?.ok_or_else(|| Failure::absent(format!("there is no session {}", target.name)))?;
+    if record.lent_to.is_some() {
+        return Err(Failure::refused("a run has the session; export it afterwards"));
+    }
+    Ok(stream::send(move |out| {
+        let (_alone, files, mut tree) = (alone, session.files(&record), Tree::new(Limits::WORKSPACE));
+        Folder::new(record.identity, record.checkpoint).fill(&mut tree, &files)?;
+        Ok(archive::write(&tree, out)?)
+    }))
+}
+
+/// The working copy changes only after the checkpoint is committed, and then in one step.
+pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>, body: Body) -> Result<(), Failure> {
+    let (shard, name) = (target.open(&keeper)?, &target.name);
+    crate::keeper::creation::require_room(&shard)?;
+    // First, since a sender that is cut off hears of a broken connection and not of why it was refused.
+    let staged = shard.volume.scratch()?;
+    let dir = staged.dir().to_owned();
+    stream::receive(body, move |body| archive::unpack(body, &dir, Limits::SESSION)).await?;
+    let store = shard.session_store(&target.repository(&keeper)?.spec).await?;
+    let object = keeper.world.cluster.get::<AgentSession>(&target.key(name)).await?;
+    let identity = object.ok_or_else(|| Failure::absent(format!("there is no AgentSession {name}")))?.identity();
+    let (folder, files) = (Folder::read(staged.dir()).map_err(Failure::refused)?, staged.dir().join(STATE));
+    if let Some(why) = mismatch(&identity, &folder.identity()) {
+        return Err(Failure::refused(why));
+    }
+    let _alone = shard.vault.lock(vault::of_session(name)).await;
+    if let Some(known) = shard.volume.session(name).record()? {
+        let (mut tree, mut existing) = (Tree::new(Limits::SESSION), known.existing());
+        existing.in_use &= !sessions::is_stranded(&shard, &known)?;
+        let content = block_in_place(|| tree.add("", &files).and_then(|()| tree.digest()))?;
+        if admit(&existing, &identity, &content, folder.exported.as_deref()).map_err(Failure::refused)?
+            == Admission::Unchanged
+        {
+            return Ok(());
+        }
+    }
+    let record = SessionRecord { sandbox: folder.sandbox, ..SessionRecord::new(identity) };
+    let record = sessions::write_checkpoint(&store, &files, vault::Origin::Import, record)?;
+    shard.flush().await?;
+
+    Ok(block_in_place(|| shard.volume.install_session(&record, &files))?)
+}
+
+pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {
+    let (shard, name) = (target.open(&keeper)?, vault::of_session(&target.name));
+    let stores = [shard.session_store(&target.repository(&keeper)?.spec).await?, shard.store_on_volume().await?];
+    let (_alone, session) = (shard.vault.lock(name).await, shard.volume.session(&target.name));
+    if let Some(record) = session.record()?
+        && record.lent_to.is_some()
+        && !sessions::is_stranded(&shard, &record)?
+    {
+        return Err(Failure::refused("a run has the session; delete it afterwards"));
+    }
+    block_in_place(|| stores.iter().try_for_each(|target| target.store.series(&name).remove()))?;
+    shard.volume.discard(session.dir())?;
+    keeper.upkeep.wake(shard.key.clone());
+    Ok(())
+}

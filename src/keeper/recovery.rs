@@ -1,0 +1,96 @@
+//! Brings back from the backup what the volume lacks. It only ever adds, so it is safe to repeat.
+
+use futures::{StreamExt, TryStreamExt};
+use tokio::task::block_in_place;
+
+use super::shard::{Shard, Tenant};
+use super::vault::{self, Subject, Target};
+use super::{Halt, Keeper, sessions};
+use crate::api::{Action, Reason, State};
+use crate::git::Pace;
+use crate::slot::Record;
+use crate::snapshot::Snapshot;
+use crate::store::{self, Manifest, Series};
+
+/// Does nothing if this very volume wrote the backup. `begin` is called if there is something to bring back.
+pub async fn absorb(keeper: &Keeper, shard: &Shard, target: &Target, begin: impl Fn()) -> Result<(), Halt> {
+    let mirror = target.store.series(&vault::MIRROR);
+    let alone = shard.vault.lock(vault::MIRROR).await;
+    if let Some(manifest) = block_in_place(|| mirror.current())?
+        && let Subject::Mirror { id, refs } = Subject::of(&manifest)?
+    {
+        if shard.mirror().id()? == Some(id) {
+            return Ok(());
+        }
+        begin();
+        let staged = shard.volume.scratch()?;
+        block_in_place(|| mirror.restore(&manifest, staged.dir()))?;
+        shard.flush().await?;
+        shard.mirror().absorb(staged.dir(), &refs).await?;
+        shard.forget_holds().await;
+    }
+    drop(alone);
+    let all = block_in_place(|| target.store.all_series())?;
+    futures::stream::iter(&all).map(Ok).try_for_each(async |series| match recover(keeper, shard, target, series).await {
+        // It stays in the store, and whatever needs it says why it is missing.
+        Err(Halt::State(state @ State { reason: Reason::BackupUnreadable | Reason::CheckpointRefused, .. })) => {
+            tracing::warn!(shard = %shard.key, series = series.id(), %state, "a part of the backup was not recovered");
+            Ok(())
+        }
+        other => other,
+    }).await
+}
+
+pub async fn recover(keeper: &Keeper, shard: &Shard, target: &Target, series: &Series<'_>) -> Result<(), Halt> {
+    let _alone = shard.vault.writer(series.id()).lock_owned().await;
+    let Some(manifest) = block_in_place(|| series.current())? else { return Ok(()) };
+    let is_known = |name: &str| shard.volume.has_rescue(name) || shard.has_forgotten(name);
+    match Subject::of(&manifest)? {
+        Subject::Slot { name, id } if !is_known(&name) && shard.volume.slot(&id)?.is_none() => {
+            let workspace = rebuild(shard, series, &manifest, &name, &id).await?;
+            keeper.workspaces.wake(shard.key.repository.beside(&workspace));
+        }
+        Subject::Rescue { name } if !is_known(&name) => {
+            let staged = shard.volume.scratch()?;
+            block_in_place(|| series.restore(&manifest, staged.dir()))?;
+            shard.flush().await?;
+            shard.volume.adopt_rescue(staged.dir(), &name)?;
+        }
+        Subject::Session { identity, .. } if shard.volume.session(&identity.name).record()?.is_none() => {
+            sessions::restore(shard, target, &manifest).await?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Returns the name of the slot's workspace.
+async fn rebuild(
+    shard: &Shard,
+    series: &Series<'_>,
+    manifest: &Manifest,
+    name: &str,
+    id: &str,
+) -> Result<String, Halt> {
+    let staged = shard.volume.scratch()?;
+    block_in_place(|| series.restore(manifest, staged.dir()))?;
+    let record = staged.record()?.ok_or_else(|| store::Error::Damaged("a slot has no record".into()))?;
+    let mut record = Record { grant: None, standby: None, unflushed_in: None, saved_in: None, ..record };
+    record.log(Action::Recovered, None, None, "Rebuilt the worktree from the backup, as its last run left it.");
+
+    let (snapshot, slot) = (Snapshot::open(staged.dir())?, shard.volume.place_in_pool(Some(id)));
+    shard.volume.discard(slot.dir())?;
+    shard.fill(&slot, snapshot.basis(), &record.recipe, Pace::Full).await?;
+    block_in_place(|| snapshot.apply(&slot.worktree(), shard.seen_at(&shard.volume.promoted(&slot))))?;
+    shard.flush().await?;
+    if shard.slot_of(&record.workspace).is_some_and(|other| other.id() != id) {
+        // While the store was away, a new workspace took the name.
+        slot.save(&record)?;
+        shard.volume.rescue(&slot, name)?;
+    } else {
+        let slot = block_in_place(|| shard.volume.promote(&slot, &record))?;
+        shard.tenants.lock().insert(record.workspace.clone(), Tenant::new(slot, &record));
+        shard.forget_holds().await;
+    }
+    Ok(record.workspace)
+}
