@@ -182,6 +182,12 @@ spec:
             description: The part of a status that every kind has.
             nullable: true
             properties:
+              ahead:
+                description: How many commits the recorded branch had beyond its base, when it last moved.
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               baseCommit:
                 description: A full SHA-1 or SHA-256 object ID, in lower-case hex.
                 nullable: true

@@ -45,6 +45,107 @@ spec:
         properties:
           spec:
             properties:
+              copyBackInterval:
+                default: 5m
+                description: >-
+                  How often a copy's work goes back during a run, and so how much a lost sandbox
+                  can cost.
+                maxLength: 48
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: duration(self) >= duration('1s')
+              daytona:
+                nullable: true
+                properties:
+                  apiUrl:
+                    default: https://api.daytona.com
+                    maxLength: 512
+                    pattern: ^(https://|http://127\.0\.0\.1[:/])[^\s?#@]*$
+                    type: string
+                  cores:
+                    format: uint16
+                    maximum: 64.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  diskMiB:
+                    format: int32
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  envSecretRef:
+                    description: >-
+                      A Secret whose keys become the command's environment variables. The operator
+                      must be allowed to read it.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  image:
+                    description: The name or ID of an image that is registered with Daytona.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  lifetime:
+                    default: 24h
+                    description: Daytona deletes a sandbox that no operator has looked after for this long.
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  memoryMiB:
+                    format: int32
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  region:
+                    description: Required, since a request can be repeated safely only within one.
+                    maxLength: 63
+                    pattern: ^[\w.-]+$
+                    type: string
+                  secretRef:
+                    description: A Secret with an `apiKey`. The operator must be allowed to read it.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  snapshot:
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  timeout:
+                    default: 1m
+                    description: How long Daytona's API may stay silent.
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                required:
+                - region
+                - secretRef
+                type: object
+                x-kubernetes-validations:
+                - message: give either image or snapshot
+                  rule: has(self.image) != has(self.snapshot)
+                - message: a snapshot has its own size
+                  rule: "!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB) || has(self.diskMiB))"
               networkPolicy:
                 description: |-
                   A NetworkPolicySpec, whose podSelector Coppice fills in. By default: no ingress, and egress to DNS and to
@@ -243,6 +344,7 @@ spec:
                 enum:
                 - Pod
                 - Local
+                - Daytona
                 type: string
               setup:
                 description: "Runs before the command: once in each workspace, and again when an input changes."
@@ -3681,7 +3783,23 @@ spec:
                 - count
                 - repository
                 type: object
+              workspaceAccess:
+                default: Mount
+                description: |-
+                  With Copy the sandbox runs on any node: the workspace is copied in, and the work is copied back.
+                  A sandbox at Daytona always has a copy.
+                enum:
+                - Mount
+                - Copy
+                type: string
             type: object
+            x-kubernetes-validations:
+            - message: the provider Daytona and the daytona settings go together
+              rule: (self.provider == 'Daytona') == has(self.daytona)
+            - message: template and networkPolicy are for Pods, and would have no effect at Daytona
+              rule: self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))
+            - message: only a Pod that mounts its workspace can be warm
+              rule: "!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider != 'Daytona'"
           status:
             default:
               observedGeneration: -1

@@ -438,6 +438,13 @@ spec:
             description: The part of a status that every kind has.
             nullable: true
             properties:
+              ahead:
+                description: How many commits the recorded branch had beyond its base,
+                  when it last moved.
+                format: uint32
+                minimum: 0
+                nullable: true
+                type: integer
               baseCommit:
                 description: A full SHA-1 or SHA-256 object ID, in lower-case hex.
                 nullable: true
@@ -891,6 +898,38 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copy:
+                description: Set for a sandbox that has a copy of the workspace.
+                nullable: true
+                properties:
+                  ending:
+                    description: Set once the keeper has all of the work. Only then
+                      is the sandbox ended.
+                    nullable: true
+                    properties:
+                      exitCode:
+                        format: int32
+                        nullable: true
+                        type: integer
+                      message:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  interval:
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                  lastCopiedBack:
+                    description: The keeper has the work as it was then.
+                    nullable: true
+                    type: string
+                required:
+                - interval
+                type: object
               creation:
                 description: Written before the provider is called, so that a crash
                   never leaves a sandbox that nobody knows about.
@@ -965,11 +1004,108 @@ spec:
                     description: The creator is proven gone, so none of its calls
                       is still to come.
                     type: boolean
+                  daytona:
+                    description: The profile's settings at the time, which say where
+                      to look for the sandbox.
+                    nullable: true
+                    properties:
+                      apiUrl:
+                        default: https://api.daytona.com
+                        maxLength: 512
+                        pattern: ^(https://|http://127\.0\.0\.1[:/])[^\s?#@]*$
+                        type: string
+                      cores:
+                        format: uint16
+                        maximum: 64
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      diskMiB:
+                        format: int32
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      envSecretRef:
+                        description: A Secret whose keys become the command's environment
+                          variables. The operator must be allowed to read it.
+                        nullable: true
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      image:
+                        description: The name or ID of an image that is registered
+                          with Daytona.
+                        maxLength: 512
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      lifetime:
+                        default: 24h
+                        description: Daytona deletes a sandbox that no operator has
+                          looked after for this long.
+                        maxLength: 48
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                      memoryMiB:
+                        format: int32
+                        minimum: 1
+                        nullable: true
+                        type: integer
+                      region:
+                        description: Required, since a request can be repeated safely
+                          only within one.
+                        maxLength: 63
+                        pattern: ^[\w.-]+$
+                        type: string
+                      secretRef:
+                        description: A Secret with an `apiKey`. The operator must
+                          be allowed to read it.
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      snapshot:
+                        maxLength: 512
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      timeout:
+                        default: 1m
+                        description: How long Daytona's API may stay silent.
+                        maxLength: 48
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                    required:
+                    - region
+                    - secretRef
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give either image or snapshot
+                      rule: has(self.image) != has(self.snapshot)
+                    - message: a snapshot has its own size
+                      rule: '!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB)
+                        || has(self.diskMiB))'
                   provider:
                     description: Empty means the installation's default.
                     enum:
                     - Pod
                     - Local
+                    - Daytona
                     - null
                     nullable: true
                     type: string
@@ -1081,6 +1217,7 @@ spec:
                     enum:
                     - Pod
                     - Local
+                    - Daytona
                     type: string
                 required:
                 - id
@@ -1154,6 +1291,110 @@ spec:
         properties:
           spec:
             properties:
+              copyBackInterval:
+                default: 5m
+                description: How often a copy's work goes back during a run, and so
+                  how much a lost sandbox can cost.
+                maxLength: 48
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: duration(self) >= duration('1s')
+              daytona:
+                nullable: true
+                properties:
+                  apiUrl:
+                    default: https://api.daytona.com
+                    maxLength: 512
+                    pattern: ^(https://|http://127\.0\.0\.1[:/])[^\s?#@]*$
+                    type: string
+                  cores:
+                    format: uint16
+                    maximum: 64
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  diskMiB:
+                    format: int32
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  envSecretRef:
+                    description: A Secret whose keys become the command's environment
+                      variables. The operator must be allowed to read it.
+                    nullable: true
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  image:
+                    description: The name or ID of an image that is registered with
+                      Daytona.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  lifetime:
+                    default: 24h
+                    description: Daytona deletes a sandbox that no operator has looked
+                      after for this long.
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  memoryMiB:
+                    format: int32
+                    minimum: 1
+                    nullable: true
+                    type: integer
+                  region:
+                    description: Required, since a request can be repeated safely
+                      only within one.
+                    maxLength: 63
+                    pattern: ^[\w.-]+$
+                    type: string
+                  secretRef:
+                    description: A Secret with an `apiKey`. The operator must be allowed
+                      to read it.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  snapshot:
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  timeout:
+                    default: 1m
+                    description: How long Daytona's API may stay silent.
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                required:
+                - region
+                - secretRef
+                type: object
+                x-kubernetes-validations:
+                - message: give either image or snapshot
+                  rule: has(self.image) != has(self.snapshot)
+                - message: a snapshot has its own size
+                  rule: '!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB)
+                    || has(self.diskMiB))'
               networkPolicy:
                 description: |-
                   A NetworkPolicySpec, whose podSelector Coppice fills in. By default: no ingress, and egress to DNS and to
@@ -1352,6 +1593,7 @@ spec:
                 enum:
                 - Pod
                 - Local
+                - Daytona
                 type: string
               setup:
                 description: 'Runs before the command: once in each workspace, and
@@ -4790,7 +5032,25 @@ spec:
                 - count
                 - repository
                 type: object
+              workspaceAccess:
+                default: Mount
+                description: |-
+                  With Copy the sandbox runs on any node: the workspace is copied in, and the work is copied back.
+                  A sandbox at Daytona always has a copy.
+                enum:
+                - Mount
+                - Copy
+                type: string
             type: object
+            x-kubernetes-validations:
+            - message: the provider Daytona and the daytona settings go together
+              rule: (self.provider == 'Daytona') == has(self.daytona)
+            - message: template and networkPolicy are for Pods, and would have no
+                effect at Daytona
+              rule: self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))
+            - message: only a Pod that mounts its workspace can be warm
+              rule: '!has(self.warm) || self.workspaceAccess == ''Mount'' && self.provider
+                != ''Daytona'''
           status:
             default:
               observedGeneration: -1
@@ -5310,6 +5570,8 @@ rules:
       [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status, agentsessions/status]
     verbs: [update, patch]
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete, deletecollection]}
+  # To carry a copy between a keeper and a sandbox. A WebSocket is opened with `get`.
+  - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, patch, deletecollection]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, deletecollection]}
@@ -5492,6 +5754,7 @@ spec:
             - --keeper-role=coppice-keeper
           env:
             - {name: RUST_LOG, value: "warn,coppice=info"}
+            - {name: COPPICE_LOG_FORMAT, value: json}
             # With these, a successor can prove that this process is gone.
             - {name: COPPICE_POD_CONTAINER, value: operator}
             - {name: COPPICE_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -5499,11 +5762,11 @@ spec:
             - {name: COPPICE_POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: COPPICE_POD_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
-            - {name: health, containerPort: 8081, protocol: TCP}
+            - {name: metrics, containerPort: 8081, protocol: TCP}
           readinessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 20
             timeoutSeconds: 5

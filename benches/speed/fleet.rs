@@ -63,7 +63,9 @@ pub fn idle() {
     let operator = procfs::process::Process::new(many.operator.0.id().cast_signed()).unwrap();
     many.wait_for_spares(4);
     let empty = resident_mib(&operator);
-    make_ready(few, &names("w", 500));
+    make_ready(few, &names("first", 10));
+    crate::reading::commands(few, 10, "first-0");
+    make_ready(few, &names("w", 490));
     for batch in 0..10 {
         make_ready(many, &names(&format!("w{batch}"), 500));
     }
@@ -90,6 +92,7 @@ pub fn idle() {
     assert!(versions() == before, "idle objects were written to");
     let full = resident_mib(&operator);
 
+    crate::reading::commands(many, 5000, "w0-0");
     let mut latency = <[Samples; 2]>::default();
     for round in 0..40 {
         for (rig, samples) in [few, many].iter().zip(&mut latency) {

@@ -3,9 +3,12 @@
 #[path = "../../tests/harness/mod.rs"]
 mod harness;
 
+mod copies;
 mod fleet;
 mod pods;
+mod reading;
 mod rig;
+mod storage;
 mod workspaces;
 
 use std::path::{Path, PathBuf};
@@ -53,8 +56,16 @@ fn main() {
         if chosen(&format!("cold/{name}")) {
             workspaces::cold(&corpus(name));
         }
+        if chosen(&format!("copy/{name}")) && ["own", "go", "history"].contains(name) {
+            copies::local(&corpus(name));
+        }
+        if chosen(&format!("backup/{name}")) && ["own", "go", "linux"].contains(name) {
+            storage::backup(&corpus(name));
+        }
     }
-    for (name, measure) in [("burst", fleet::burst as fn()), ("idle", fleet::idle)] {
+    for (name, measure) in
+        [("burst", fleet::burst as fn()), ("idle", fleet::idle), ("sessions", || storage::sessions(&corpus("go")))]
+    {
         if !own && chosen(name) {
             measure();
         }

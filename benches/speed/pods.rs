@@ -43,9 +43,14 @@ pub fn first_output(corpus: &Corpus) {
         time
     };
 
-    let [mut warm, mut cold, mut peer] = <[Samples; 3]>::default();
+    t.apply(PROFILE, "copy", json!({"workspaceAccess": "Copy"}));
+    t.wait(PROFILE, "warm", |profile| profile.is("Warm"));
+    print_memory("before any run");
+    let [mut warm, mut cold, mut copied, mut peer] = <[Samples; 4]>::default();
     for round in 0..corpus.rounds {
-        for (kind, profile, samples) in [("warm", json!("warm"), &mut warm), ("cold", Value::Null, &mut cold)] {
+        for (kind, profile, samples) in
+            [("warm", json!("warm"), &mut warm), ("cold", Value::Null, &mut cold), ("copy", json!("copy"), &mut copied)]
+        {
             let name = format!("{kind}-{round}");
             samples.0.push(time(&|| {
                 t.try_create(WORKSPACE, &name, json!({"spec": {"repository": "app", "profile": profile}})).unwrap();
@@ -56,7 +61,7 @@ pub fn first_output(corpus: &Corpus) {
                 )
                 .unwrap();
             }));
-            assert_eq!(t.finished(&name).text("/status/sandbox/id").starts_with(&format!("{name}-")), kind == "cold");
+            assert_eq!(t.finished(&name).text("/status/sandbox/id").starts_with(&format!("{name}-")), kind != "warm");
         }
         let name = format!("peer-{round}");
         peer.0.push(time(&|| drop(t.try_create(POD, &name, peer_pod(&url, &command)).unwrap())));
@@ -70,12 +75,23 @@ pub fn first_output(corpus: &Corpus) {
     print_row(&format!("Apply to first output, warm Pod ({})", corpus.name), warm.median(), PEER, peer.median());
     print_row(&format!("Apply to first output, cold Pod ({})", corpus.name), cold.median(), PEER, peer.median());
 
+    print_row(&format!("Apply to first output, copied Pod ({})", corpus.name), copied.median(), PEER, peer.median());
+    print_memory("after the runs");
+}
+
+/// When idle, and so after freed memory has had its time to go back.
+fn print_memory(when: &str) {
+    std::thread::sleep(Duration::from_secs(20));
     for role in ["operator", "keeper"] {
         let processes = procfs::process::all_processes().unwrap().flatten();
         let ours = processes
             .filter(|process| process.cmdline().is_ok_and(|words| words.starts_with(&["coppice".into(), role.into()])));
-        let largest = ours.map(|process| resident_mib(&process)).fold(0.0, f64::max);
-        print_figure(&format!("Resident memory of the {role}'s Pod afterwards"), &format!("{largest:.1} MiB"));
+        let largest = ours.max_by(|a, b| resident_mib(a).total_cmp(&resident_mib(b))).unwrap();
+        let (largest, heap) = (resident_mib(&largest), largest.status().unwrap().rssanon.unwrap() as f64 / 1024.0);
+        print_figure(
+            &format!("Resident memory of the idle {role}, {when}"),
+            &format!("{largest:.1} MiB, of which {heap:.1} are not mapped from its program"),
+        );
     }
 }
 

@@ -19,16 +19,28 @@ pub struct Rig {
     pub dir: TempDir,
 }
 
+fn start_operator(namespace: &Namespace, dir: &Path) -> Process {
+    let mut command = Command::new(COPPICE);
+    command.args(["operator", "-n", &namespace.name, "--local-storage"]).arg(dir.join("storage"));
+    Process(command.env("KUBECONFIG", kubeconfig()).stderr(Stdio::null()).spawn().unwrap())
+}
+
 impl Rig {
     /// Returns once the repository `app` is mirrored.
     pub fn start(spec: Value) -> Self {
         let (dir, namespace) = (tempfile::tempdir().unwrap(), Namespace::unwatched(kubeconfig()));
-        let mut command = Command::new(COPPICE);
-        command.args(["operator", "-n", &namespace.name, "--local-storage"]).arg(dir.path().join("storage"));
-        let operator = Process(command.env("KUBECONFIG", kubeconfig()).stderr(Stdio::null()).spawn().unwrap());
+        let operator = start_operator(&namespace, dir.path());
         namespace.apply(REPOSITORY, "app", spec);
         namespace.wait_for(REPOSITORY, "app", "Synced");
         Self { operator, workspaces: Watch::start(&namespace, WORKSPACE), namespace, dir }
+    }
+
+    pub fn stop(&mut self) {
+        self.operator.0.kill().and_then(|()| self.operator.0.wait()).unwrap();
+    }
+
+    pub fn restart(&mut self) {
+        self.operator = start_operator(&self.namespace, self.dir.path());
     }
 
     pub fn volume(&self) -> PathBuf {

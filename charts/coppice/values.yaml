@@ -12,6 +12,8 @@ watchNamespaces: []
 # One replica leads; the others wait.
 replicas: 2
 logLevel: info
+# Or text. Keepers log as the operator does.
+logFormat: json
 resources:
   requests:
     cpu: 50m
@@ -22,6 +24,19 @@ nodeSelector: {}
 tolerations: []
 priorityClassName: ""
 podAnnotations: {}
+
+daytona:
+  # The Secrets that profiles may name for Daytona. The operator may read those of these names, and no others.
+  secretNames: []
+
+monitoring:
+  # A ServiceMonitor and a PodMonitor, and a PrometheusRule. They need the Prometheus Operator's CRDs.
+  monitors: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # For your Prometheus's selectors.
+  labels: {}
 
 crds:
   # They are upgraded with the chart, and stay when it is uninstalled.

@@ -30,7 +30,12 @@ impl State {
 
 /// Messages quote file names and git's output, which must not steer the terminal that shows them.
 pub fn printable(text: &str) -> String {
-    text.trim().chars().take(MAX_MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.trim().chars().take(MAX_MESSAGE_CHARS).map(|c| if is_printable(c) { c } else { ' ' }).collect()
+}
+
+/// Neither a control code, nor one that turns the direction of text.
+pub fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A condition type.

@@ -127,6 +127,9 @@ pub struct IntentStatus {
     pub sandbox: Option<SandboxRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub creation: Option<Creation>,
+    /// Set for a sandbox that has a copy of the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Copying>,
     /// When the sandbox was first seen running.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -147,10 +150,24 @@ pub struct IntentStatus {
 }
 observed!(IntentStatus);
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Copying {
+    pub interval: Period,
+    /// The keeper has the work as it was then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub last_copied_back: Option<Timestamp>,
+    /// Set once the keeper has all of the work. Only then is the sandbox ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum ProviderKind {
     Pod,
     Local,
+    Daytona,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -172,6 +189,9 @@ pub struct Creation {
     /// Empty means the installation's default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<ProviderKind>,
+    /// The profile's settings at the time, which say where to look for the sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub daytona: Option<super::Daytona>,
     #[serde(default)]
     pub creator: Owner,
     /// The creator is proven gone, so none of its calls is still to come.
@@ -288,6 +308,10 @@ impl SandboxIntent {
 
     pub fn ending(&self) -> Option<&Ending> {
         self.status.as_ref()?.ending.as_ref()
+    }
+
+    pub fn is_copied(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.copy.is_some())
     }
 
     pub fn is_finished(&self) -> bool {

@@ -3,6 +3,7 @@
 mod branch;
 mod commit;
 mod condition;
+mod daytona;
 mod intent;
 pub mod names;
 mod owner;
@@ -16,7 +17,8 @@ mod workspace;
 
 pub use branch::{BranchName, InvalidBranchName};
 pub use commit::CommitId;
-pub use condition::{Aspect, Conditions, Observed, State, printable};
+pub use condition::{Aspect, Conditions, Observed, State, is_printable, printable};
+pub use daytona::Daytona;
 pub use intent::*;
 pub use owner::{Owner, OwnerPod, Process};
 pub use period::Period;

@@ -10,6 +10,9 @@ pub const RECONCILE: &str = "coppice.dev/reconcile";
 /// Set by users: a new value grants an intent a new retry budget.
 pub const RETRY: &str = "coppice.dev/retry";
 
+/// Set by users to `true`: a copied sandbox is destroyed, though its work has not come back.
+pub const ABANDON: &str = "coppice.dev/abandon";
+
 // Stamps live in metadata because that survives a backup restore, which status and UIDs do not.
 pub const SHARD: &str = "coppice.dev/shard";
 pub const SLOT: &str = "coppice.dev/slot";

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
-use super::{Conditions, OBJECT_NAME, ProviderKind, embedded, names, short_name};
+use super::{Conditions, Copying, OBJECT_NAME, Period, ProviderKind, embedded, names, short_name};
 
 #[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
 #[kube(
@@ -24,11 +24,24 @@ use super::{Conditions, OBJECT_NAME, ProviderKind, embedded, names, short_name};
     printcolumn(name = "Warm", type_ = "integer", json_path = ".status.warm"),
     printcolumn(name = "Image", type_ = "string", json_path = ".spec.template.spec.containers[0].image")
 )]
+#[x_kube(validation = Rule::new("(self.provider == 'Daytona') == has(self.daytona)").message("the provider Daytona and the daytona settings go together"))]
+#[x_kube(validation = Rule::new("self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))").message("template and networkPolicy are for Pods, and would have no effect at Daytona"))]
+#[x_kube(validation = Rule::new("!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider != 'Daytona'").message("only a Pod that mounts its workspace can be warm"))]
 #[serde(rename_all = "camelCase")]
 pub struct ProfileSpec {
     #[serde(default = "pod")]
     pub provider: ProviderKind,
 
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub daytona: Option<super::Daytona>,
+    /// With Copy the sandbox runs on any node: the workspace is copied in, and the work is copied back.
+    /// A sandbox at Daytona always has a copy.
+    #[serde(default)]
+    pub workspace_access: WorkspaceAccess,
+    /// How often a copy's work goes back during a run, and so how much a lost sandbox can cost.
+    #[serde(default = "five_minutes")]
+    #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
+    pub copy_back_interval: Period,
     /// A PodTemplateSpec. The command runs in the container named `sandbox`, or else in the first; the others are
     /// sidecars.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,6 +61,24 @@ pub struct ProfileSpec {
     /// Keeps Pods started, with `setup` done, for workspaces whose `profile` is this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warm: Option<Warm>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum WorkspaceAccess {
+    #[default]
+    Mount,
+    Copy,
+}
+
+fn five_minutes() -> Period {
+    Period::seconds(300)
+}
+
+impl ProfileSpec {
+    pub fn copying(&self) -> Option<Copying> {
+        let is_copied = self.workspace_access == WorkspaceAccess::Copy || self.provider == ProviderKind::Daytona;
+        is_copied.then_some(Copying { interval: self.copy_back_interval, last_copied_back: None, ending: None })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

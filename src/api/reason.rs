@@ -71,6 +71,9 @@ reasons! {
         AwaitingSettlement, ProviderUnavailable, WaitingForCapacity, Stopping, Finishing, ProfileNotFound, ProfileNotReady;
     Stalled: RetryBudgetExhausted, CreationUnresolved, NodeUnreachable, ImagePullFailed, SandboxMisconfigured;
 
+    // A sandbox with a copy.
+Reconciling: CopyInFailed, CopyBackFailed;
+
     // How a run ended.
     Ready: Completed;
     Stalled: CommandFailed, CommandNotFound, TimedOut, SetupFailed, Cancelled, WorkspaceDeleted, SandboxLost,

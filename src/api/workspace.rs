@@ -142,7 +142,7 @@ pub struct Repair {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 pub enum RepairMode {
     Forward,
     Override,
@@ -164,6 +164,9 @@ pub struct WorkspaceStatus {
     /// The checked-out commit, when the workspace was last judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub head: Option<CommitId>,
+    /// How many commits the recorded branch had beyond its base, when it last moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ahead: Option<u32>,
     /// The worktree, on the keeper's file system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<PathBuf>,

@@ -1,5 +1,6 @@
 //! The flags that choose a cluster and namespaces, as kubectl has them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -48,6 +49,12 @@ impl Connection {
         };
         Ok(Session { cluster: Cluster::connect(config)?, namespaces })
     }
+
+    /// Those that chose the cluster, for another command.
+    pub fn flags(&self) -> Vec<OsString> {
+        let kubeconfig = self.kubeconfig.iter().flat_map(|file| ["--kubeconfig".into(), file.into()]);
+        kubeconfig.chain(self.context.iter().flat_map(|context| ["--context".into(), context.into()])).collect()
+    }
 }
 
 impl Session {
@@ -61,7 +68,7 @@ impl Session {
         let mut objects = Vec::new();
         for api in apis {
             let listed = self.cluster.call(api.list(&ListParams::default().labels(labels))).await;
-            for object in listed.with_context(|| format!("cannot list {}", K::plural(&())))? {
+            for object in listed.map_err(explain::<K>)? {
                 let key = Key::of(&object);
                 objects.extend(object.0.inspect_err(|error| eprintln!("warning: skipping {key}: {error}")));
             }
@@ -70,8 +77,28 @@ impl Session {
         Ok(objects)
     }
 
+    pub async fn find<K: Object>(&self, name: &str) -> anyhow::Result<Option<K>> {
+        anyhow::ensure!(crate::api::names::is_short_name(name), "{name:?} is not a valid name");
+        self.cluster.get(&self.key(name)?).await.map_err(explain::<K>)
+    }
+
+    pub async fn get<K: Object>(&self, name: &str) -> anyhow::Result<K> {
+        self.find(name).await?.with_context(|| {
+            format!("there is no {} {name} in the namespace {}", K::kind(&()), self.namespaces.concat())
+        })
+    }
+
     pub fn key(&self, name: &str) -> anyhow::Result<Key> {
         let [namespace] = self.namespaces.as_slice() else { anyhow::bail!("name exactly one namespace, with -n") };
         Ok(Key { namespace: namespace.clone(), name: name.into() })
+    }
+}
+
+/// The API server's own words name any permission that is lacking, but not a kind that it does not know.
+pub fn explain<K: Object>(error: crate::cluster::Error) -> anyhow::Error {
+    if error.code() == Some(404) && !error.to_string().starts_with("namespaces") {
+        anyhow::anyhow!("the cluster has no {}; see `coppice doctor`", K::plural(&()))
+    } else {
+        error.into()
     }
 }

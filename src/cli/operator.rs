@@ -13,13 +13,16 @@ use crate::cluster::pods::Installation;
 use crate::cluster::{Cluster, Key, World, health};
 use crate::keeper::{Keeper, Scope};
 use crate::operator::fleet::Fleet;
-use crate::provider::{Local, Pods};
+use crate::provider::{Daytona, Local, Pods};
 
 #[derive(clap::Args)]
 pub struct Operator {
     /// Local mode: keep mirrors and worktrees in this directory, and run commands as unisolated child processes
     #[arg(long, value_name = "DIR")]
     local_storage: Option<PathBuf>,
+    /// In local mode, serve /metrics on this address. In a cluster it is on port 8081
+    #[arg(long, value_name = "IP:PORT", requires = "local_storage")]
+    metrics_address: Option<std::net::SocketAddr>,
     /// The namespace of the Lease that elects a leader
     #[arg(long, env = "COPPICE_POD_NAMESPACE", value_name = "NAMESPACE", required_unless_present = "local_storage")]
     leader_namespace: Option<String>,
@@ -30,8 +33,11 @@ pub struct Operator {
 impl Operator {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
         let (cluster, namespaces) = (connection.open().await?.cluster, connection.namespace.clone());
+        if let Some(address) = self.metrics_address {
+            health::serve_on(&[address]).await.context("cannot serve metrics")?;
+        }
         match (self.local_storage, self.leader_namespace) {
-            (Some(storage), _) => until_stopped(local(cluster, namespaces, &storage)).await,
+            (Some(storage), _) => until_stopped(local(cluster, namespaces, &storage, self.installation.name)).await,
             (None, namespace) => {
                 let lease = Key {
                     namespace: namespace.unwrap_or_default(),
@@ -43,12 +49,12 @@ impl Operator {
     }
 }
 
-async fn local(cluster: Cluster, namespaces: Vec<String>, storage: &Path) -> anyhow::Result<()> {
+async fn local(cluster: Cluster, namespaces: Vec<String>, storage: &Path, installation: String) -> anyhow::Result<()> {
     let (storage, _lock) = claim(storage).with_context(|| format!("cannot use {}", storage.display()))?;
     let world = World::watch(cluster, namespaces).await;
     let _keeper = Keeper::start(world.clone(), Scope::Local { storage: storage.clone() }).await?;
-    let _operator =
-        crate::operator::Operator::start(world, vec![Arc::new(Local::new(&storage, "/proc/self/exe".into()))], None);
+    let (local, daytona) = (Local::new(&storage, "/proc/self/exe".into()), Daytona::new(world.clone(), installation));
+    let _operator = crate::operator::Operator::start(world, vec![Arc::new(local), Arc::new(daytona)], None);
     tracing::info!(storage = %storage.display(), "the operator is running in local mode");
     std::future::pending().await
 }
@@ -75,9 +81,11 @@ async fn clustered(
         tracing::info!("this replica leads");
         let serve = async {
             let world = World::watch(cluster.clone(), namespaces).await;
+            let daytona = Daytona::new(world.clone(), installation.name.clone());
             let (pods, fleet) =
                 tokio::join!(Pods::start(&world, installation.clone()), Fleet::watch(&world, installation));
-            let _operator = crate::operator::Operator::start(world, vec![Arc::new(pods)], Some(fleet));
+            let _operator =
+                crate::operator::Operator::start(world, vec![Arc::new(pods), Arc::new(daytona)], Some(fleet));
             std::future::pending().await
         };
         tokio::select! {

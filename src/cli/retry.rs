@@ -17,7 +17,7 @@ impl Retry {
         let session = connection.open().await?;
         let key = session.key(&self.intent)?;
         let intent: SandboxIntent =
-            session.cluster.get(&key).await?.with_context(|| format!("there is no intent {key}"))?;
+            session.find(&key.name).await?.with_context(|| format!("there is no intent {key}"))?;
         let started = intent.status.as_ref().is_some_and(|status| status.sandbox.is_some() || status.ending.is_some());
         ensure!(!started, "{key} has already started or ended, and a command never runs twice; create a new intent");
 

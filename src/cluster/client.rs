@@ -50,6 +50,8 @@ pub enum Error {
     Transport(Box<kube::Error>),
     #[error("the API server did not answer in {} s", TIME_LIMIT.as_secs())]
     TimedOut,
+    #[error("the cache is behind the API server")]
+    Behind,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -58,13 +60,13 @@ impl Error {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused(status) => Some(status.code),
-            Self::Transport(_) | Self::TimedOut => None,
+            Self::Transport(_) | Self::TimedOut | Self::Behind => None,
         }
     }
 
     /// The object changed or went away since it was read, which the next pass will see.
     pub fn is_stale(&self) -> bool {
-        matches!(self.code(), Some(404 | 409))
+        matches!(self.code(), Some(404 | 409)) || matches!(self, Self::Behind)
     }
 }
 
@@ -120,6 +122,18 @@ impl Cluster {
     /// Reads past every cache.
     pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<K>> {
         self.call(self.api(&key.namespace).get_opt(&key.name)).await
+    }
+
+    /// Comes before acting on an object's absence or deletion in any way but a compare-and-swap. A cache can be behind,
+    /// and can even go back to an earlier object of the same name.
+    pub async fn confirm<K: Object>(&self, key: &Key, cached: Option<&K>) -> Result<()> {
+        let fate = |meta: &kube::api::ObjectMeta| (meta.uid.clone(), meta.deletion_timestamp.is_some());
+        let live = self.call(self.api::<K>(&key.namespace).get_metadata_opt(&key.name)).await?;
+        if live.map(|live| fate(&live.metadata)) == cached.map(|cached| fate(cached.meta())) {
+            Ok(())
+        } else {
+            Err(Error::Behind)
+        }
     }
 
     /// Deletes this object and never a successor of the same name.

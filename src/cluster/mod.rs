@@ -7,6 +7,7 @@ pub mod evidence;
 pub mod health;
 pub mod holds;
 pub mod leader;
+pub mod metrics;
 pub mod pods;
 mod queue;
 pub mod report;
@@ -120,4 +121,13 @@ pub fn selector(component: &str) -> String {
 /// The repository that an object was made for.
 pub fn repository_of(object: &impl ResourceExt) -> Option<Key> {
     Some(Key::of(object).beside(object.labels().get(names::REPOSITORY)?))
+}
+
+/// A Secret's value, without the line ends that editors and `echo` add.
+pub fn secret_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes)
+        .replace("\r\n", "\n")
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches(['\n', '\r'])
+        .to_owned()
 }

@@ -14,6 +14,8 @@ use crate::api::names;
 
 pub const KEEPER: &str = "keeper";
 pub const SANDBOX: &str = "sandbox";
+/// The variable that is `json` for logs in JSON.
+pub const LOG_FORMAT: &str = "COPPICE_LOG_FORMAT";
 /// Keepers and sandboxes share one user, so that each can read and remove what the other wrote.
 const USER: i64 = 65532;
 

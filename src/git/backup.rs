@@ -101,7 +101,7 @@ impl Mirror {
 }
 
 /// A mirror's own, and those of its submodules.
-fn git_dirs(mirror: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn git_dirs(mirror: &Path) -> Result<Vec<PathBuf>> {
     let modules = present(fs::read_dir(mirror.join("modules")))?.into_iter().flatten();
     modules.map(|module| Ok(Path::new("modules").join(module?.file_name()))).chain([Ok(PathBuf::new())]).collect()
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, IndexTime, ObjectFormat, Oid};
+use git2::{Index, ObjectFormat, Oid};
 use k8s_openapi::ByteString;
 use serde::{Deserialize, Serialize};
 
@@ -37,27 +37,6 @@ struct Staged {
     mode: u32,
     id: CommitId,
     flags: (u16, u16),
-}
-
-impl Staged {
-    fn entry(&self) -> Result<IndexEntry> {
-        let (never, (flags, flags_extended)) = (IndexTime::new(0, 0), self.flags);
-        let (path, mode, id) = (self.path.0.clone(), self.mode, oid(&self.id)?);
-        Ok(IndexEntry {
-            ctime: never,
-            mtime: never,
-            dev: 0,
-            ino: 0,
-            uid: 0,
-            gid: 0,
-            file_size: 0,
-            path,
-            mode,
-            id,
-            flags,
-            flags_extended,
-        })
-    }
 }
 
 impl Deviation {
@@ -109,7 +88,9 @@ impl IndexChanges {
             // It fails where there is nothing to remove.
             index.remove(&path_from(&path.0), 0).ok();
         }
-        self.added.iter().try_for_each(|staged| Ok(index.add(&staged.entry()?)?))
+        self.added.iter().try_for_each(|staged| {
+            Ok(index.add(&index::unstatted(&staged.path.0, staged.mode, oid(&staged.id)?, staged.flags))?)
+        })
     }
 }
 
@@ -128,7 +109,12 @@ impl Worktree {
 
     /// Files that committed rules ignore are left out, other than nested repositories.
     pub fn deviation(&self) -> Result<Deviation> {
-        let (mut paths, mut indexes) = (BTreeSet::new(), Vec::new());
+        self.deviation_with(&Deviation::default())
+    }
+
+    /// Also has the paths of `earlier`, whatever has become of them.
+    pub fn deviation_with(&self, earlier: &Deviation) -> Result<Deviation> {
+        let (mut paths, mut indexes) = (earlier.paths().collect(), Vec::new());
         self.reading(|| self.gather(&mut paths, &mut indexes))?;
         for placement in self.placements()? {
             if indexes.iter().any(|changes| changes.of == placement.path) {
@@ -161,13 +147,13 @@ impl Worktree {
         Ok(())
     }
 
-    /// What committed rules ignore. A directory stands for all that is in it.
+    /// The files that committed rules ignore, other than those of nested repositories.
     pub fn ignored(&self) -> Result<Vec<PathBuf>> {
         self.reading(|| {
             let repository = self.open()?;
             let survey = self.survey(&repository, repository.refname_to_id("HEAD")?)?;
             let inner = survey.submodules.iter().flat_map(Self::ignored).flatten();
-            Ok(survey.ignored.iter().map(|path| self.place().join(path)).chain(inner).collect())
+            Ok(self.expand_ignored(&survey)?.0.iter().map(|path| self.place().join(path)).chain(inner).collect())
         })
     }
 

@@ -35,6 +35,17 @@ impl Worktree {
         self.reading(|| Ok(!self.survey(&self.open()?, oid(head)?)?.changed.is_empty()))
     }
 
+    /// How many commits `tip` has that none of `upstreams` has.
+    pub fn ahead(&self, tip: &CommitId, upstreams: &[CommitId]) -> Result<u32> {
+        self.reading(|| {
+            let objects = self.objects()?;
+            let mut walk = objects.revwalk()?;
+            walk.push(oid(tip)?)?;
+            upstreams.iter().try_for_each(|upstream| Ok::<_, Error>(walk.hide(oid(upstream)?)?))?;
+            Ok(walk.try_fold(0, |count, commit| commit.map(|_| count + 1))?)
+        })
+    }
+
     fn departure(&self, repository: &Repository, head: &CommitId, recorded: &RefState) -> Result<Departure> {
         let changed = self.survey(repository, oid(head)?)?.changed;
         Ok(Departure {

@@ -149,6 +149,25 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// An entry for git2 whose file git will have to read.
+pub fn unstatted(path: &[u8], mode: u32, id: git2::Oid, (flags, flags_extended): (u16, u16)) -> git2::IndexEntry {
+    let (never, path) = (git2::IndexTime::new(0, 0), path.into());
+    git2::IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        path,
+        mode,
+        id,
+        flags,
+        flags_extended,
+    }
+}
+
 /// A file's stat data as an entry has it, the mode aside.
 pub struct StatWords([u32; STAT_WORDS]);
 

@@ -59,7 +59,25 @@ impl Mirror {
         remove_locks(&path)?;
         let mirror = Self { path, packing: Arc::default() };
         mirror.remove_partial_packs()?;
+        for dir in super::backup::git_dirs(&mirror.path)? {
+            Self { path: mirror.path.join(dir), ..mirror.clone() }.mend_torn_basics()?;
+        }
         Ok(mirror)
+    }
+
+    /// Git flushes objects and refs but not these two, so a power loss can leave them empty.
+    fn mend_torn_basics(&self) -> Result<()> {
+        let is_torn = |name| {
+            self.exists() && fs::read(self.path.join(name)).unwrap_or_default().first().is_none_or(|byte| *byte == 0)
+        };
+        if is_torn("HEAD") {
+            fs::write(self.path.join("HEAD"), format!("ref: {NO_DEFAULT_BRANCH}\n"))?;
+        }
+        if is_torn("config") {
+            let is_sha256 = self.pack_files()?.any(|pack| pack.file_name().len() > "pack-".len() + 64);
+            fs::write(self.path.join("config"), super::worktree::format_config(is_sha256, true))?;
+        }
+        Ok(())
     }
 
     /// The mirror of a submodule's remote. It lies within this one, which sandboxes have mounted.

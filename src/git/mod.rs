@@ -16,6 +16,7 @@ mod ignore;
 mod index;
 mod lfs;
 mod mirror;
+mod patch;
 mod program;
 mod remote;
 mod salvage;

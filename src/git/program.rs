@@ -25,7 +25,7 @@ const SETTINGS: [(&str, &str); 6] = [
     ("maintenance.auto", "false"),
     // Objects arrive in whole packs, so a commit that is present is complete.
     ("transfer.unpackLimit", "1"),
-    ("core.fsync", "committed,derived-metadata"),
+    ("core.fsync", "committed,reference,derived-metadata"),
     ("core.attributesFile", "/dev/null"),
     ("core.hooksPath", "/dev/null"),
 ];

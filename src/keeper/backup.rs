@@ -180,7 +180,9 @@ impl Tenancy<'_> {
         let _alone = shard.vault.lock(vault::of_slot(&name)).await;
         save_mirror(shard, target).await?;
         let mut tree = Tree::new(Limits::WORKSPACE);
-        block_in_place(|| snapshot::capture(&self.worktree, shard.seen_at(&self.slot), &mut tree))?;
+        block_in_place(|| {
+            snapshot::capture(&self.worktree, shard.seen_at(&self.slot), &Default::default(), &mut tree)
+        })?;
         tree.add(slot::RECORD, &self.slot.dir().join(slot::RECORD))?;
         let subject = Subject::Slot { name: name.clone(), id: self.slot.id().into() };
         target.save(&target.store.series(&vault::of_slot(&name)), &tree, &subject)?;

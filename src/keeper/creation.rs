@@ -12,6 +12,7 @@ use super::workspace::Pass;
 use super::{Halt, upstream};
 use crate::api::{Action, BranchName, CommitId, Reason, State};
 use crate::cluster::is_deleting;
+use crate::cluster::metrics::{METRICS, Source};
 use crate::git::{Footprint, KEPT_PREFIX, Listing};
 use crate::rules::attach::{self, Tip};
 use crate::rules::branch::Availability;
@@ -84,10 +85,11 @@ async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> Resul
         .transpose()?
         .flatten();
     let _claiming = standby.is_some().then_some(claiming);
-    let spare = match standby {
-        Some(standby) => standby,
+    let (spare, source) = match standby {
+        Some(standby) => (standby, Source::WarmSandbox),
         None => shard.obtain(&record.tip, &recipe).await?,
     };
+    METRICS.worktrees.count(source);
     record.standby.clone_from(&spare.profile);
     record.unflushed_in = Some(shard.volume.epoch().into());
     let slot = block_in_place(|| {

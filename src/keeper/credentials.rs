@@ -145,15 +145,11 @@ impl Keyring {
             let secret = secret.map_err(|error| not_found(&format!("cannot be read: {error}")))?;
             secret.and_then(|secret| secret.data).into_iter().flatten().map(|(key, value)| (key, value.0)).collect()
         };
-        let clean = |bytes: Vec<u8>| {
-            String::from_utf8_lossy(&bytes)
-                .replace("\r\n", "\n")
-                .trim_start_matches('\u{feff}')
-                .trim_end_matches(['\n', '\r'])
-                .to_owned()
-        };
-        let values: BTreeMap<_, _> =
-            data.into_iter().map(|(key, value)| (key, clean(value))).filter(|(_, value)| !value.is_empty()).collect();
+        let values: BTreeMap<_, _> = data
+            .into_iter()
+            .map(|(key, value)| (key, crate::cluster::secret_text(&value)))
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
         if values.is_empty() {
             Err(not_found("does not exist, or is empty"))
         } else {

@@ -34,8 +34,10 @@ impl Tenancy<'_> {
     pub async fn check_holder(&mut self) -> Result<Hold, Halt> {
         let Some(Grant { holder, session, .. }) = self.record().grant.clone() else { return Ok(Hold::None) };
         let run_dir = RunDir::of(self.slot.dir());
-        let intent = self.pass.keeper.world.intents.get(&self.pass.key.beside(&holder.name));
-        let intent = intent
+        let (world, key) = (&self.pass.keeper.world, self.pass.key.beside(&holder.name));
+        let cached = world.intents.get(&key);
+        let intent = cached
+            .clone()
             .filter(|intent| intent.run().as_ref() == Some(&holder.run) || intent.uid().as_ref() == Some(&holder.uid));
 
         let ending = match intent.as_deref().map(|intent| (intent, intent.ending())) {
@@ -47,7 +49,7 @@ impl Tenancy<'_> {
                 self.update(|record| record.grant.iter_mut().for_each(|grant| grant.holder.uid.clone_from(&uid)))?;
                 return Ok(Hold::Standing(Next::Idle));
             }
-            None => None,
+            None => world.cluster.confirm(&key, cached.as_deref()).await.map(|()| None)?,
         };
         if !block_in_place(|| run_dir.revoke())? || ending.is_none() && self.has_pod(&holder.run).await? {
             return Ok(Hold::Standing(Next::Backoff));
@@ -55,6 +57,7 @@ impl Tenancy<'_> {
         if let Err(error) = block_in_place(|| self.worktree.clear_locks()) {
             tracing::debug!(workspace = %self.pass.key, %error, "git's lock files were not cleared");
         }
+        self.apply_returned().await?;
         // Nothing says that the run has ended until its work is on the disk.
         self.pass.shard.flush().await?;
         let volume = &self.pass.shard.volume;

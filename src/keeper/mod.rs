@@ -10,6 +10,7 @@ mod flush;
 mod following;
 mod github;
 mod grant;
+mod homecoming;
 mod pool;
 mod push;
 mod recovery;
@@ -52,6 +53,8 @@ pub struct Keeper {
     world: Arc<World>,
     scope: Scope,
     shards: Mutex<HashMap<ShardKey, Arc<Shard>>>,
+    /// Of the workspaces that have not been Ready yet.
+    first_seen: Mutex<HashMap<Key, std::time::Instant>>,
     repositories: Arc<Queue>,
     workspaces: Arc<Queue>,
     sessions: Arc<Queue>,
@@ -103,6 +106,7 @@ impl Keeper {
             world,
             scope,
             shards: Mutex::default(),
+            first_seen: Mutex::default(),
             repositories: Queue::new(keeper, repository::reconcile),
             workspaces: Queue::new(keeper, workspace::reconcile),
             upkeep: Queue::new(keeper, upkeep::tidy),

@@ -10,6 +10,7 @@ use tokio::task::block_in_place;
 use super::Halt;
 use super::shard::Shard;
 use crate::api::{CommitId, ProfileRevision};
+use crate::cluster::metrics::Source;
 use crate::git::{Footprint, Pace, Recipe, Worktree};
 use crate::slot::{self, PRISTINE, Slot, Spare};
 use crate::wire::run::RunDir;
@@ -104,12 +105,12 @@ impl Shard {
     }
 
     /// An unsealed spare at `commit`.
-    pub async fn obtain(&self, commit: &CommitId, recipe: &Recipe) -> Result<Spare, Halt> {
+    pub async fn obtain(&self, commit: &CommitId, recipe: &Recipe) -> Result<(Spare, Source), Halt> {
         if let Some(spare) = block_in_place(|| self.take_movable(commit, recipe, |spare| spare.profile.is_none())) {
-            return self.advance(spare, commit, Pace::Full).await;
+            return Ok((self.advance(spare, commit, Pace::Full).await?, Source::Warm));
         }
         let _turn = self.pool.checkouts.acquire().await;
-        self.make_spare(None, commit, recipe, Pace::Full).await
+        Ok((self.make_spare(None, commit, recipe, Pace::Full).await?, Source::Cold))
     }
 
     pub async fn make_spare(

@@ -93,7 +93,12 @@ async fn tend(
     let (url, interval) = (&repository.spec.url, repository.spec.interval.get());
     let latest = shard.upstream.latest(url);
     // The pause keeps a failure, which wakes this pass, from asking again at once.
-    let max_age = if matches!(latest, Some(Ok(_))) { interval / 2 } else { Duration::from_millis(100) };
+    let max_age = match latest {
+        // A new spec may name another credential.
+        Some(Ok(_)) if Report::current(&keeper.world, repository, key.index).is_none() => Duration::ZERO,
+        Some(Ok(_)) => interval / 2,
+        _ => Duration::from_millis(100),
+    };
     shard.upstream.ask(url, upstream::ago(max_age));
     if let Some(listing) = latest.transpose()? {
         report.default_branch.clone_from(&listing.default_branch);

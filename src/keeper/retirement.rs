@@ -9,7 +9,7 @@ use super::shard::Shard;
 use super::tenancy::Tenancy;
 use super::workspace::Pass;
 use super::{Halt, Keeper};
-use crate::api::{Action, CommitId, Reason, State, WorkspaceStatus};
+use crate::api::{Action, CommitId, ExecutionWorkspace, Reason, State, WorkspaceStatus};
 use crate::cluster::Next;
 use crate::slot::{Phase, Record, Slot};
 use crate::wire::run::RunDir;
@@ -143,6 +143,7 @@ pub async fn bury(pass: &Pass, slot: Option<Slot>) -> Result<(), Halt> {
 pub async fn abandon(keeper: &Keeper, shard: &Shard, workspace: &str) -> Result<(), Halt> {
     let Some(slot) = shard.slot_of(workspace) else { return shard.release_stray_holds(&keeper.world, workspace).await };
     if shard.tenants.lock().get(workspace).is_some_and(|tenant| tenant.unannounced) {
+        keeper.world.cluster.confirm::<ExecutionWorkspace>(&shard.key.repository.beside(workspace), None).await?;
         block_in_place(|| shard.volume.discard(slot.dir()))?;
         vacate(keeper, shard, workspace).await?;
     }

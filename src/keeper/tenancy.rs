@@ -8,6 +8,7 @@ use super::workspace::Pass;
 use super::{Halt, creation};
 use crate::api::{Action, Aspect, PushPolicy, State, WorkspaceStatus, names};
 use crate::cluster::Next;
+use crate::cluster::metrics::METRICS;
 use crate::git::{Pace, Worktree};
 use crate::slot::{Phase, Record, Slot};
 
@@ -34,6 +35,9 @@ impl<'a> Tenancy<'a> {
     pub fn update(&mut self, change: impl FnOnce(&mut Record)) -> Result<(), Halt> {
         let mut record = self.record.clone();
         change(&mut record);
+        if record.tip != self.record.tip {
+            record.ahead = None;
+        }
         if record != self.record {
             if (Record {
                 saved_in: self.record.saved_in.clone(),
@@ -43,7 +47,7 @@ impl<'a> Tenancy<'a> {
             {
                 record.saved_in = None;
             }
-            let is_writing = !matches!(record.phase, Phase::Live);
+            let is_writing = matches!(record.phase, Phase::Building | Phase::Following(_));
             if is_writing {
                 record.unflushed_in.get_or_insert_with(|| self.pass.shard.volume.epoch().into());
             }
@@ -74,6 +78,9 @@ impl<'a> Tenancy<'a> {
 
         self.mend_torn_files().await?;
         let mut judgement = self.judge().await?;
+        if ended.is_some() || status.conditions.state().is_none_or(|last| last.reason != judgement.state.reason) {
+            METRICS.verdicts.count(judgement.state.reason);
+        }
         if let Some(ending) = ended {
             self.finish_run(ending, &judgement).await?;
         }
@@ -118,6 +125,9 @@ impl<'a> Tenancy<'a> {
         let shard = &self.pass.shard;
         if let Phase::Following(target) = self.record.phase.clone() {
             self.resume_following(&target).await?;
+        }
+        if let Phase::Switching(from) = self.record.phase.clone() {
+            self.complete_switch(&from)?;
         }
         if let Phase::Restoring(rescue) = &self.record.phase {
             block_in_place(|| shard.volume.rescue_worktree(&self.slot, &self.record, rescue))?;
@@ -175,6 +185,7 @@ impl<'a> Tenancy<'a> {
         status.branch = Some(record.branch.clone());
         status.branch_owned = Some(record.owned);
         status.base_commit = record.base.as_ref().map(|base| base.commit.clone());
+        status.ahead = record.ahead;
         status.path = Some(self.worktree.files());
         status.held_by = record.grant.as_ref().map(|grant| grant.holder.clone());
         status.last_run = record.last_run.as_ref().and_then(|run| record.runs.get(run)).cloned();

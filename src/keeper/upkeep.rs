@@ -19,6 +19,15 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         block_in_place(|| shard.volume.empty_trash()).ok();
         let slimming = slim_rescues(&shard).await;
         let expiry = expire_rescues(&shard, retention.map(crate::api::Period::get)).await;
+        let logged = block_in_place(|| shard.volume.logged_runs())?;
+        if !logged.is_empty() {
+            let wanted: std::collections::HashSet<_> =
+                keeper.world.intents.all().iter().filter_map(|intent| intent.run()).collect();
+            logged
+                .iter()
+                .filter(|run| !wanted.contains(run))
+                .try_for_each(|run| shard.volume.discard(&shard.volume.log(run)))?;
+        }
         // Whatever failed above, this frees space.
         block_in_place(|| shard.volume.empty_trash())?;
         block_in_place(|| shard.volume.fill_reserve())?;

@@ -66,6 +66,12 @@ impl Tenancy<'_> {
             self.update(|record| (record.tip, record.last_active) = (tip.clone(), Timestamp::now()))?;
         }
 
+        if let Some(tip) = facts.recorded_tip().filter(|_| self.record().ahead.is_none()) {
+            let ahead = block_in_place(|| {
+                self.worktree.ahead(tip, &self.record().upstreams(&self.pass.shard.upstream.listing()))
+            });
+            self.update(|record| record.ahead = ahead.ok())?;
+        }
         let policy = self.policy(&facts, None);
         let (state, fingerprint) = match branch::judge(&facts, &policy) {
             Verdict::Coherent => {
@@ -145,16 +151,22 @@ impl Tenancy<'_> {
     }
 
     fn check_out_recorded(&mut self, facts: &Facts) -> Result<Option<String>, Halt> {
-        let (from, to) = (facts.head().and_then(Head::branch).map(BranchName::as_str), self.record().branch.clone());
-        let reason = format!(
-            "Checked out the recorded branch {to}, which is at the same commit as {}.",
-            from.unwrap_or_default()
-        );
-        if let Err(error) = block_in_place(|| self.worktree.switch_to(&to)) {
-            return Ok(Some(error.to_string()));
-        }
-        self.update(|record| record.log(Action::CheckedOut, from, Some(to.as_str()), &reason))?;
-        Ok(None)
+        let Some(from) = facts.head().and_then(Head::branch) else { return Ok(None) };
+        self.update(|record| record.phase = Phase::Switching(from.clone()))?;
+        self.complete_switch(from)
+    }
+
+    pub fn complete_switch(&mut self, from: &BranchName) -> Result<Option<String>, Halt> {
+        let to = self.record().branch.clone();
+        let failure = block_in_place(|| self.worktree.switch_to(&to)).err().map(|error| error.to_string());
+        self.update(|record| {
+            record.phase = Phase::Live;
+            if failure.is_none() {
+                let reason = format!("Checked out the recorded branch {to}, which is at the same commit as {from}.");
+                record.log(Action::CheckedOut, Some(from.as_str()), Some(to.as_str()), &reason);
+            }
+        })?;
+        Ok(failure)
     }
 
     async fn restore(&mut self, repair: &Repair) -> Result<Option<String>, Halt> {

@@ -10,6 +10,7 @@ use super::shard::{Shard, ShardKey, Tenant};
 use super::tenancy::Tenancy;
 use super::{Halt, Keeper, creation, recovery, retirement, vault};
 use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
+use crate::cluster::metrics::METRICS;
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
 use crate::git::Recipe;
 use crate::slot::{Record, Slot};
@@ -42,9 +43,12 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     }
 
     let mut status = workspace.status.clone().unwrap_or_default();
+    if workspace.stamped_slot().is_none() {
+        keeper.first_seen.lock().entry(key.clone()).or_insert_with(Instant::now);
+    }
     let served = match keeper.shard(&shard) {
         Ok(shard) => {
-            let mut pass = Pass { keeper, shard, repository, workspace, key, asked: None };
+            let mut pass = Pass { keeper: keeper.clone(), shard, repository, workspace, key: key.clone(), asked: None };
             let served = pass.serve(&mut status).await;
             workspace = pass.workspace;
             served
@@ -65,7 +69,11 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     status.last_handled_reconcile = workspace.annotations().get(names::RECONCILE).cloned();
     let known = workspace.status.as_ref().map_or(&[][..], |status| &status.history);
     let news: Vec<_> = status.history.iter().filter(|line| !known.contains(line)).cloned().collect();
-    world.workspaces.write_status(&workspace, status).await?;
+    if super::is_ready(&*world.workspaces.write_status(&workspace, status).await?)
+        && let Some(seen) = keeper.first_seen.lock().remove(&key)
+    {
+        METRICS.time_to_ready.observe(seen.elapsed().as_secs_f64());
+    }
     news.iter()
         .for_each(|line| world.cluster.announce(&*workspace, false, &format!("{:?}", line.action), &line.reason));
     Ok(next)
@@ -73,6 +81,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
 
 /// A workspace that is deleted before its finalizer is in place may have taken a branch already.
 async fn forget(keeper: &Arc<Keeper>, workspace: &Key) -> cluster::Result<Next> {
+    keeper.first_seen.lock().remove(workspace);
     let shards: Vec<_> = keeper.shards.lock().values().cloned().collect();
     for shard in shards.iter().filter(|shard| shard.key.repository.namespace == workspace.namespace) {
         shard.asking.lock().remove(&workspace.name);
@@ -95,6 +104,9 @@ impl Pass {
         let deleting = is_deleting(&*self.workspace);
         if deleting && !has_finalizer(&*self.workspace) {
             return Ok(Served::Deleted);
+        }
+        if deleting {
+            self.keeper.world.cluster.confirm(&self.key, Some(&*self.workspace)).await?;
         }
         let (slot, record) = match self.find_slot().await? {
             Stamped::Slot(slot, record) => (slot, *record),

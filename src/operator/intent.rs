@@ -8,12 +8,13 @@ use kube::ResourceExt;
 
 use super::Operator;
 use crate::api::{Aspect, Ending, ExecutionWorkspace, FinishedRun, IntentStatus, Reason, SandboxIntent, State, names};
+use crate::cluster::metrics::METRICS;
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
 use crate::provider::{self, Identity, Provider};
 
 /// What every step of a pass works from.
 pub struct Pass<'a> {
-    pub operator: &'a Operator,
+    pub operator: &'a Arc<Operator>,
     pub identity: Identity,
     pub intent: Arc<SandboxIntent>,
     pub workspace: Option<Arc<ExecutionWorkspace>>,
@@ -29,6 +30,8 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
             |name, first: Option<String>| (name, intent.annotations().get(name).cloned().or(first).unwrap_or_default());
         let stamps = [stamp(names::RUN, intent.uid()), stamp(names::ARRIVAL, intent.resource_version())];
         intent = world.intents.stamp(&intent, &stamps).await?;
+    } else if has_finalizer(&*intent) {
+        world.cluster.confirm(&key, Some(&*intent)).await?;
     }
     let Some(run) = intent.run().filter(|_| has_finalizer(&*intent)) else {
         return world.cluster.remove_finalizer(&*intent).await.map(|()| Next::Idle);
@@ -38,7 +41,14 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
     let status = intent.status.clone().unwrap_or_default();
     let mut pass = Pass { operator: &operator, identity: Identity { intent: key, run }, intent, workspace, status };
     let next = pass.advance().await?;
+    let was_finished = pass.intent.is_finished();
     pass.save().await?;
+    if let Some(ending) = pass.intent.ending() {
+        operator.couriers.lock().remove(&pass.identity.intent);
+        if pass.intent.is_finished() && !was_finished {
+            METRICS.runs.count(ending.state.reason);
+        }
+    }
     if pass.status.ending.is_some() { pass.clean_up().await } else { Ok(next) }
 }
 

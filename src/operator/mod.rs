@@ -1,5 +1,7 @@
 //! The operator: it turns granted intents into sandboxes, and speaks where no keeper can. It never reads a repository.
 
+mod copy;
+mod courier;
 pub mod fleet;
 mod intent;
 mod profile;
@@ -11,6 +13,7 @@ mod sweep;
 mod waiting;
 mod workspace;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +34,8 @@ pub struct Operator {
     providers: Vec<Arc<dyn Provider>>,
     /// Absent in local mode.
     fleet: Option<Fleet>,
+    /// By intent.
+    couriers: parking_lot::Mutex<HashMap<Key, courier::Courier>>,
     repositories: Arc<Queue>,
     profiles: Arc<Queue>,
     workspaces: Arc<Queue>,
@@ -58,6 +63,7 @@ impl Operator {
             me: evidence::identify(),
             providers,
             fleet,
+            couriers: Default::default(),
             profiles: Queue::new(operator, profile::reconcile),
             repositories: Queue::new(operator, repository::reconcile),
             workspaces: Queue::new(operator, workspace::reconcile),
@@ -70,6 +76,7 @@ impl Operator {
             let intents = operator.intents.clone();
             provider.notify(Arc::new(move |intent| intents.wake(intent)));
         }
+        crate::cluster::metrics::METRICS.world.get_or_init(|| operator.world.clone());
         operator.subscribe();
         operator.sweep.wake(Everything);
         operator
@@ -122,10 +129,14 @@ impl Operator {
         });
 
         let operator = self.clone();
-        self.world.intents.subscribe(move |change| match change.new {
-            Some(_) if change.own => {}
-            Some(intent) => operator.intents.wake(Key::of(intent)),
-            None => operator.sweep.wake(Everything),
+        self.world.intents.subscribe(move |change| {
+            if let Some(old) =
+                change.old.filter(|old| change.new.is_none_or(|new| new.metadata.uid != old.metadata.uid))
+            {
+                operator.couriers.lock().remove(&Key::of(old));
+                operator.sweep.wake(Everything);
+            }
+            change.new.filter(|_| !change.own).inspect(|intent| operator.intents.wake(Key::of(*intent)));
         });
     }
 

@@ -49,6 +49,7 @@ async fn delete(operator: &Operator, repository: &Arc<WorkspaceRepository>) -> c
     if !has_finalizer(&**repository) {
         return Ok(Next::Idle);
     }
+    world.cluster.confirm(&key, Some(&**repository)).await?;
     let workspaces = world.workspaces.group(&key);
     if let Some(first) = workspaces.iter().find(|workspace| has_finalizer(&***workspace)) {
         let message =

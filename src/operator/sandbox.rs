@@ -7,7 +7,7 @@ use kube::ResourceExt;
 
 use super::intent::Pass;
 use super::{Everything, settlement, waiting, workspace};
-use crate::api::{Ending, ProviderKind, Reason, State, names};
+use crate::api::{Creation, Ending, ProviderKind, Reason, State, names};
 use crate::cluster::{self, Next, is_deleting};
 use crate::provider::{CreateError, Progress, Provider, Request, Sandbox};
 use crate::rules::creation::{self, Found, Guarantees, Step, View};
@@ -33,6 +33,10 @@ impl Pass<'_> {
         };
 
         let unwanted = self.unwanted(now);
+        if unwanted.as_ref().is_some_and(|why| why.state.reason == Reason::WorkspaceDeleted) {
+            let key = self.identity.intent.beside(&self.intent.spec.workspace);
+            self.operator.world.cluster.confirm(&key, self.workspace.as_deref()).await?;
+        }
         let step = creation::next(&View {
             now,
             wanted: unwanted.is_none(),
@@ -52,6 +56,12 @@ impl Pass<'_> {
             guarantees: provider.map_or(Guarantees { repeatable: false, remembers: false }, Provider::guarantees),
         });
 
+        if let (Step::Track | Step::Stop, Some(sandbox)) = (step, &sandbox)
+            && self.status.sandbox.is_some()
+            && let Some(next) = self.tend_copy(&sandbox.progress, unwanted.is_none(), now).await
+        {
+            return Ok(next);
+        }
         Ok(match step {
             Step::AwaitGrant => self.await_grant(),
             Step::Attempt | Step::Repeat => self.create(step, now).await?,
@@ -72,7 +82,7 @@ impl Pass<'_> {
                 self.say(Reason::CreationUnresolved, message, Next::Backoff)
             }
             Step::End => {
-                self.status.ending = Some(unwanted.unwrap_or_else(Ending::lost));
+                self.end(unwanted.unwrap_or_else(Ending::lost), now);
                 Next::Idle
             }
         })
@@ -146,7 +156,12 @@ impl Pass<'_> {
             made => {
                 let default = operator.provider(None).map_or(ProviderKind::Pod, Provider::kind);
                 let kind = profile.as_ref().map_or(default, |profile| profile.spec.provider);
-                *made = Some(creation::attempt(made.as_ref(), kind, me, now + self.intent.spec.settle_timeout.get()));
+                let attempt = creation::attempt(made.as_ref(), kind, me, now + self.intent.spec.settle_timeout.get());
+                *made = Some(Creation {
+                    daytona: profile.as_ref().and_then(|profile| profile.spec.daytona.clone()),
+                    ..attempt
+                });
+                self.status.copy = profile.as_ref().and_then(|profile| profile.spec.copying());
             }
         }
         // Intent first: unless this write succeeds, the provider is not called.
@@ -179,6 +194,7 @@ impl Pass<'_> {
         let now = Timestamp::now();
         match error {
             CreateError::Unavailable(cause) => {
+                crate::cluster::metrics::METRICS.retries.inc();
                 creation::spend_retry(made, cause, self.intent.spec.retry, now, fastrand::f64())
             }
             CreateError::NoCapacity(cause) => creation::await_capacity(made, cause, now),
@@ -216,23 +232,32 @@ impl Pass<'_> {
 
     fn track(&mut self, sandbox: Sandbox, now: Timestamp) -> Next {
         self.status.sandbox = Some(sandbox.reference);
-        let unwanted = self.unwanted(now);
         match sandbox.progress {
             Progress::Ended(ending) => {
-                let stopped = unwanted.filter(|_| ending.state.reason == Reason::Cancelled);
-                self.status.ending = Some(Ending { state: stopped.map_or(ending.state, |why| why.state), ..ending });
+                self.end(ending, now);
                 Next::Idle
             }
-            _ if unwanted.is_some() => Next::NOW,
+            _ if self.unwanted(now).is_some() => Next::NOW,
             Progress::Pending(state) => self.say(state.reason, &state.message, Next::Backoff),
+            Progress::Running if self.status.copy.is_some() => Next::NOW,
             Progress::Running => {
                 self.status.started_at.get_or_insert(now);
-                self.say(Reason::Running, "The sandbox is running.", self.overdue_at().map_or(Next::Idle, Next::at))
+                self.say_running()
             }
         }
     }
 
-    async fn stop(&mut self, sandbox: Option<Sandbox>) -> Next {
+    fn end(&mut self, seen: Ending, now: Timestamp) {
+        let ending = self.account_for_copy(seen);
+        let stopped = self.unwanted(now).filter(|_| ending.state.reason == Reason::Cancelled);
+        self.status.ending = Some(Ending { state: stopped.map_or(ending.state, |why| why.state), ..ending });
+    }
+
+    pub fn say_running(&mut self) -> Next {
+        self.say(Reason::Running, "The sandbox is running.", self.overdue_at().map_or(Next::Idle, Next::at))
+    }
+
+    pub async fn stop(&mut self, sandbox: Option<Sandbox>) -> Next {
         let Some(provider) = self.provider() else { return Next::Idle };
         match (provider.stop(&self.identity).await, sandbox.map(|sandbox| sandbox.progress)) {
             (Err(error), _) => self.provider_failed(&error),
@@ -243,7 +268,7 @@ impl Pass<'_> {
         }
     }
 
-    fn say(&mut self, reason: Reason, message: &str, next: Next) -> Next {
+    pub fn say(&mut self, reason: Reason, message: &str, next: Next) -> Next {
         self.status.conditions.enter(&State::new(reason, message));
         next
     }

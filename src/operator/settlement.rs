@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{Everything, Operator};
 use crate::api::{AgentSession, Aspect, Creation, IntentStatus, Owner, SandboxIntent, names};
 use crate::cluster::evidence::Prover;
+use crate::cluster::metrics::METRICS;
 use crate::cluster::{self, Cluster, Key, Next, World};
 use crate::rules::proof::{Gone, Proof};
 
@@ -91,6 +92,7 @@ fn creator(status: &IntentStatus) -> Option<&Owner> {
 fn note_creator_lost(status: &mut IntentStatus, how: Gone) {
     if let Some(made) = &mut status.creation {
         made.creator_gone = true;
+        METRICS.settlements.count(how);
         let message = format!(
             "The process that was creating the sandbox is gone: {}. Coppice carries on from its record.",
             made.creator
@@ -151,6 +153,7 @@ impl RecordKind for Imports {
         if let Some(session) = world.sessions.get(key).filter(|session| session.importer().as_ref() == Some(owner)) {
             // Not through the cache, so that a keeper in this process hears of it.
             world.cluster.annotate(&*session, names::IMPORTER, None).await?;
+            METRICS.settlements.count(how);
             let note = format!("The importer, {owner}, is gone: {how:?}. Run the import again.");
             world.cluster.announce(&*session, true, "ImporterLost", &note);
         }

@@ -29,6 +29,7 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
             _ => true,
         };
         if never_again {
+            world.cluster.confirm(&key.beside(name), world.repositories.get(&key.beside(name)).as_deref()).await?;
             // Its slot stays on the volume, whole, as an orphan.
             return world.cluster.remove_finalizer(&*workspace).await.map(|()| Next::Idle);
         }

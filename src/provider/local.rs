@@ -3,11 +3,12 @@
 //! Each has a directory. Its shim holds a lock on the `alive` file there from the moment it is forked.
 
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -21,11 +22,15 @@ use crate::cluster::Key;
 use crate::git::present;
 use crate::rules::creation::Guarantees;
 use crate::shim::{Shim, read_ending};
-use crate::wire::run::RUN_VARIABLE;
+use crate::wire::copy::Errand;
+use crate::wire::pipe::Pipe;
+use crate::wire::run::{RUN_VARIABLE, acquired};
 
 /// The rest of the operator's environment, with its credentials, stays behind.
 const INHERITED: [&str; 5] = ["PATH", "LANG", "LC_ALL", "TZ", "USER"];
 const ALIVE: &str = "alive";
+/// The slot of a sandbox that has a copy of its workspace.
+const COPY: &str = "copy";
 /// Made by the shim as its first act, and filled in as its last.
 const ENDING: &str = "ending.json";
 
@@ -59,7 +64,7 @@ impl Local {
         let dir = self.dir(request.identity);
         fs::create_dir_all(dir.join("home"))?;
         let alive = File::options().append(true).create(true).open(dir.join(ALIVE))?;
-        if !try_lock(&alive, File::try_lock)? || dir.join(ENDING).try_exists()? {
+        if !acquired(alive.try_lock())? || dir.join(ENDING).try_exists()? {
             return Ok(());
         }
         let log = File::options().append(true).create(true).open(dir.join("log"))?;
@@ -67,7 +72,8 @@ impl Local {
         let (run, standby) = (Some(request.identity.run.clone()), None);
         shim.arg0("coppice").args(
             Shim {
-                slot: slot.into(),
+                slot: if request.intent.is_copied() { dir.join(COPY) } else { slot.into() },
+                copy: request.intent.is_copied(),
                 run,
                 standby,
                 report: dir.join(ENDING),
@@ -83,7 +89,7 @@ impl Local {
     fn progress(&self, identity: &Identity) -> io::Result<Option<Progress>> {
         let dir = self.dir(identity);
         let Some(alive) = present(File::open(dir.join(ALIVE)))? else { return Ok(None) };
-        if !try_lock(&alive, File::try_lock_shared)? {
+        if !acquired(alive.try_lock_shared())? {
             self.wake_on_exit(identity, alive)?;
             return Ok(Some(Progress::Running));
         }
@@ -110,14 +116,6 @@ impl Local {
             })?;
         }
         Ok(())
-    }
-}
-
-fn try_lock(file: &File, lock: fn(&File) -> Result<(), TryLockError>) -> io::Result<bool> {
-    match lock(file) {
-        Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
@@ -168,6 +166,9 @@ impl Provider for Local {
 
     async fn stop(&self, identity: &Identity) -> Result<(), Error> {
         let alive = self.dir(identity).join(ALIVE).metadata()?;
+        if self.dir(identity).join(COPY).exists() {
+            return self.dismiss(identity).await;
+        }
         // The shim is the process whose standard input is that file, so a reused PID is never hit.
         let is_shim = |process: &procfs::process::Process| {
             let input = fs::metadata(format!("/proc/{}/fd/0", process.pid));
@@ -175,6 +176,18 @@ impl Provider for Local {
         };
         block_in_place(|| signal(Signal::TERM, is_shim));
         Ok(())
+    }
+
+    async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {
+        let mut shim = tokio::process::Command::new(&self.shim);
+        shim.arg0("coppice").args(errand.arguments(&self.dir(identity).join(COPY).to_string_lossy())).env_clear();
+        let mut shim =
+            shim.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let (stdin, outputs) = (shim.stdin.take(), shim.stdout.take().zip(shim.stderr.take()));
+        let (stdout, stderr) = outputs.ok_or_else(|| Error("the shim has no output".into()))?;
+        Ok(super::process::converse(input.zip(stdin), stdout, stderr, async move {
+            shim.wait().await.is_ok_and(|status| status.success())
+        }))
     }
 
     async fn remove(&self, identity: &Identity) -> Result<(), Error> {

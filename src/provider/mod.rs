@@ -1,11 +1,15 @@
 //! Where sandboxes come from. A provider creates, looks up and destroys; every rule about when stands above it.
 
+mod daytona;
 mod local;
 mod pod;
+mod process;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use daytona::Daytona;
+use futures::TryStreamExt;
 pub use local::Local;
 pub use pod::Pods;
 
@@ -16,6 +20,8 @@ use crate::api::{
 use crate::cluster::Key;
 use crate::cluster::report::Standby;
 use crate::rules::creation::Guarantees;
+use crate::wire::copy::Errand;
+use crate::wire::pipe::Pipe;
 
 /// Whose a sandbox is. One that does not carry all of it is foreign, and is never touched.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -110,6 +116,14 @@ pub trait Provider: Send + Sync {
 
     /// Asks the sandbox to end. A later lookup shows whether it has.
     async fn stop(&self, identity: &Identity) -> Result<(), Error>;
+
+    /// Has the shim do something in a sandbox that has a copy. A failure ends its output with an error.
+    async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error>;
+
+    /// Ends a sandbox whose work has been copied back, and keeps its log where the provider can.
+    async fn dismiss(&self, identity: &Identity) -> Result<(), Error> {
+        Ok(self.errand(identity, Errand::Dismiss, None).await?.try_for_each(async |_| Ok(())).await?)
+    }
 
     /// The sandbox's end is recorded, so others may now delete it.
     async fn release(&self, _identity: &Identity) -> Result<(), Error> {

@@ -95,6 +95,7 @@ pub fn attempt(previous: Option<&Creation>, provider: ProviderKind, creator: Own
     Creation {
         attempt: previous.map_or(1, |previous| previous.attempt.saturating_add(1)),
         provider: Some(provider),
+        daytona: None,
         creator,
         creator_gone: false,
         repeated: false,

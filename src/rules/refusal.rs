@@ -1,7 +1,7 @@
 //! Puts a refusal by the branch table into words: its cause, then the next action.
 
 use super::branch::{Availability, Facts, Head, Policy, RefState};
-use crate::api::{BranchName, Reason, State};
+use crate::api::{BranchName, Reason, RepairMode, State};
 
 const RESTORE: &str = "set spec.repair with mode Restore, which rescues everything here and builds a fresh worktree";
 const OVERRIDE: &str = "set spec.repair with mode Override to record the checked-out branch";
@@ -62,6 +62,22 @@ pub fn explain(reason: Reason, facts: &Facts, policy: &Policy) -> State {
         }
     };
     State::new(reason, message)
+}
+
+pub enum Remedy {
+    /// A run with `acceptFingerprint`.
+    Mend,
+    Repair(RepairMode),
+}
+
+/// What ends a refusal, the gentlest first.
+pub fn remedies(reason: Reason) -> &'static [Remedy] {
+    match reason {
+        Reason::RecordedBranchMissing | Reason::BranchMismatch => &[Remedy::Repair(RepairMode::Forward)],
+        Reason::WorktreeDirty | Reason::BranchDiverged => &[Remedy::Mend, Remedy::Repair(RepairMode::Override)],
+        Reason::WorktreeNotRegistered | Reason::InspectionFailed => &[Remedy::Repair(RepairMode::Restore)],
+        _ => &[Remedy::Mend, Remedy::Repair(RepairMode::Restore)],
+    }
 }
 
 pub fn busy(branch: &BranchName, holder: &str) -> State {

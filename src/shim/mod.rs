@@ -1,6 +1,7 @@
 //! The first process of every sandbox: it waits for its command, runs it once, and reports how it ended.
 
 mod arrivals;
+mod errand;
 mod setup;
 mod supervisor;
 
@@ -21,6 +22,8 @@ use tokio::time::Instant;
 use crate::api::{Ending, Period, Reason, RunId, Setup};
 use crate::wire::run::{RUN_VARIABLE, Run, RunDir, SESSION_VARIABLE, STATE_DIR};
 
+pub use errand::Errands;
+
 /// Inotify sees nothing on a network file system, and a node may have run out of it.
 const POLL: Duration = Duration::from_millis(250);
 
@@ -35,6 +38,9 @@ pub struct Shim {
     /// The name of this sandbox, if it is a warm one.
     #[arg(long)]
     pub standby: Option<String>,
+    /// The slot is a copy, which is yet to arrive and must go back before the sandbox ends.
+    #[arg(long)]
+    pub copy: bool,
     /// Gets the ending, as JSON.
     #[arg(long)]
     pub report: PathBuf,
@@ -56,18 +62,24 @@ impl Shim {
         arguments.extend(self.run.iter().map(|run| format!("--run={run}").into()));
         arguments.extend(self.standby.iter().map(|name| format!("--standby={name}").into()));
         arguments.extend(self.setup.iter().map(|setup| format!("--setup={}", serde_json::json!(setup)).into()));
+        arguments.extend(self.copy.then(|| "--copy".into()));
         arguments
     }
 
     /// Returns the exit code for the sandbox.
     pub async fn main(&self) -> io::Result<u8> {
         let supervisor = Supervisor::new()?;
+        let _alive = self.copy.then(|| errand::announce(&self.slot)).transpose()?;
         File::create(&self.report)?;
         let ending = self.serve(supervisor).await.unwrap_or_else(|error| {
             let message = format!("The sandbox could not start the run: {error}. Mend that, and create a new intent.");
             Ending::new(Reason::SetupFailed, message, None)
         });
-        fs::write(&self.report, serde_json::to_vec(&ending)?)?;
+        let reported = fs::write(&self.report, serde_json::to_vec(&ending)?);
+        if self.copy {
+            errand::await_dismissal(&self.slot, &ending).await;
+        }
+        reported?;
         Ok(ending.exit_code.map_or(1, |code| code as u8))
     }
 
@@ -103,7 +115,7 @@ impl Shim {
         let ours =
             |run: &Run| Some(&run.id) == self.run.as_ref() || run.sandbox.is_some() && run.sandbox == self.standby;
         let arrival = Arc::new(Notify::new());
-        if self.standby.is_some() {
+        if self.standby.is_some() || self.copy {
             arrivals::watch(&run_dir.path(), arrival.clone()).ok();
         }
         loop {
@@ -185,9 +197,11 @@ pub fn read_ending(path: &Path) -> Ending {
 
 /// The command could have written this too, so it is held to what a shim can say.
 pub fn parse_ending(json: &[u8]) -> Option<Ending> {
-    use Reason::{Cancelled, CommandFailed, CommandNotFound, Completed, SandboxLost, SetupFailed, TimedOut};
+    held_to_a_shim(serde_json::from_slice(json).ok()?)
+}
 
-    let Ending { state, exit_code } = serde_json::from_slice(json).ok()?;
+pub fn held_to_a_shim(Ending { state, exit_code }: Ending) -> Option<Ending> {
+    use Reason::{Cancelled, CommandFailed, CommandNotFound, Completed, SandboxLost, SetupFailed, TimedOut};
     matches!(
         state.reason,
         Completed | CommandFailed | CommandNotFound | TimedOut | Cancelled | SetupFailed | SandboxLost

@@ -2,6 +2,7 @@
 
 mod record;
 mod rescue;
+mod returned;
 mod room;
 mod session;
 mod spare;

@@ -9,7 +9,7 @@ use crate::api::{
     Action, AuditLine, BranchName, CommitId, FinishedRun, Holder, ProfileRevision, RunId, SessionIdentity, State, Task,
     WorkspaceSpec, printable,
 };
-use crate::git::Recipe;
+use crate::git::{Listing, Recipe};
 use crate::rules::push::Published;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Record {
     pub pinned: bool,
     /// Where the branch was when it was last seen.
     pub tip: CommitId,
+    /// How many commits `tip` has beyond [`Self::upstreams`], if that is known.
+    pub ahead: Option<u32>,
     /// The latest position of the branch that the mirror has for certain.
     pub mirrored_tip: CommitId,
     /// Absent when the workspace attached to a branch that already existed.
@@ -66,6 +68,8 @@ pub enum Phase {
     Live,
     /// On its way from `tip` to the base's new commit.
     Following(CommitId),
+    /// On its way back to the recorded branch, from this one.
+    Switching(BranchName),
     /// On its way into the rescue of this name.
     Restoring(String),
 }
@@ -127,6 +131,7 @@ impl Record {
             saved_in: None,
             branch,
             owned: base.is_some(),
+            ahead: base.as_ref().map(|_| 0),
             pinned: spec.existing_branch.is_some(),
             mirrored_tip: tip.clone(),
             tip,
@@ -159,6 +164,15 @@ impl Record {
     /// The remote branch that a plain `git pull` takes from.
     pub fn upstream(&self) -> Option<String> {
         self.base.as_ref().map_or(Some(self.branch.full_ref()), |base| base.branch.clone())
+    }
+
+    /// What this workspace's work is compared with: its base, or else the default branch.
+    pub fn upstreams(&self, listing: &Listing) -> Vec<CommitId> {
+        let tips = match &self.base {
+            Some(base) => [Some(&base.commit), base.branch.as_ref().and_then(|branch| listing.refs.get(branch))],
+            None => [listing.default_tip(), None],
+        };
+        tips.into_iter().flatten().cloned().collect()
     }
 
     pub fn log(&mut self, action: Action, from: Option<&str>, to: Option<&str>, reason: &str) {

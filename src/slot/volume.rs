@@ -48,7 +48,7 @@ impl Volume {
             Some(version) if version.trim() == VERSION.to_string() => {}
             Some(version) => return Err(Error::UnknownVersion(root, version.trim().into())),
         }
-        for dir in ["slots", "pool", "rescues", "sessions", "trash"] {
+        for dir in ["slots", "pool", "rescues", "sessions", "logs", "trash"] {
             fs::create_dir_all(root.join(dir))?;
         }
         let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;

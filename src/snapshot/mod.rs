@@ -36,13 +36,13 @@ fn refused(error: git::Error) -> Error {
     }
 }
 
-/// Adds a snapshot of `worktree` to `tree`.
-pub fn capture(worktree: &Worktree, seen_at: &Path, tree: &mut Tree) -> Result<()> {
+/// Adds a snapshot of `worktree` to `tree`. It covers the paths of `earlier` too.
+pub fn capture(worktree: &Worktree, seen_at: &Path, earlier: &Deviation, tree: &mut Tree) -> Result<()> {
     let (files, git_dir) = (worktree.files(), worktree.git_dir());
     // Refs before objects, so that a commit made meanwhile is either whole or not named.
     let is_object = |path: &Path| path.starts_with("objects");
     let basis = worktree.basis().map_err(refused)?;
-    let deviation = worktree.deviation().ok();
+    let deviation = worktree.deviation_with(earlier).ok();
     let indexes =
         deviation.iter().flat_map(|deviation| worktree.described_indexes(deviation)).flatten().collect::<Vec<_>>();
     if !worktree.is_linked(&git_dir) {

@@ -54,6 +54,15 @@ pub enum Error {
     Http(#[from] hyper::Error),
     #[error("{0}")]
     Refused(String),
+    /// Refused for good.
+    #[error("{0}")]
+    Gone(String),
+}
+
+impl Error {
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::PortForward(_, error) if error.to_string().contains("403"))
+    }
 }
 
 /// One shard's keeper.
@@ -87,9 +96,13 @@ impl Endpoint {
     }
 
     async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, Error> {
-        let json = self.request(Method::GET, path, None).await?.collect().await?.to_bytes();
+        let json = self.read(path).await?;
         serde_json::from_slice(&json)
             .map_err(|error| Error::Refused(format!("the keeper's answer is not understood: {error}")))
+    }
+
+    pub async fn read(&self, path: &str) -> Result<bytes::Bytes, Error> {
+        Ok(self.request(Method::GET, path, None).await?.collect().await?.to_bytes())
     }
 
     /// `path` is below the shard's own.
@@ -116,10 +129,12 @@ impl Endpoint {
             }
             None => send(self.forward().await?, request).await?,
         };
-        if response.status() == StatusCode::OK {
-            return Ok(response.into_body());
-        }
-        Err(Error::Refused(String::from_utf8_lossy(&response.collect().await?.to_bytes()).into()))
+        let refusal = match response.status() {
+            StatusCode::OK => return Ok(response.into_body()),
+            StatusCode::GONE => Error::Gone,
+            _ => Error::Refused,
+        };
+        Err(refusal(String::from_utf8_lossy(&response.collect().await?.to_bytes()).into()))
     }
 
     async fn forward(&self) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<>, Error> {

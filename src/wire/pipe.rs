@@ -11,9 +11,9 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-const CHUNK: usize = 256 << 10;
+pub const CHUNK: usize = 256 << 10;
 /// How long the other end may stay silent.
-pub const PATIENCE: Duration = Duration::from_mins(2);
+const PATIENCE: Duration = Duration::from_mins(2);
 
 pub type Pipe = BoxStream<'static, io::Result<Bytes>>;
 
@@ -23,7 +23,7 @@ pub fn produce(write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()> + S
     let mut out = BufWriter::with_capacity(CHUNK, Sender(sender, Handle::current()));
     let written = tokio::task::spawn_blocking(move || write(&mut out).and_then(|()| out.flush()));
     let verdict = written.map(|written| written?).into_stream().try_filter_map(async |()| Ok(None));
-    stream::poll_fn(move |context| chunks.poll_recv(context)).map(Ok).chain(verdict).boxed()
+    stream::poll_fn(move |context| chunks.poll_recv(context)).map(Ok).chain(verdict).fuse().boxed()
 }
 
 struct Sender(mpsc::Sender<Bytes>, Handle);
@@ -48,4 +48,20 @@ pub fn impatient(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static)
 /// Read it from a thread that may block.
 pub fn consume(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> impl Read + Send {
     SyncIoBridge::new(StreamReader::new(impatient(chunks)))
+}
+
+/// Keeps the error that a stream ended with, which its reader can only report as a broken connection.
+#[derive(Clone, Default)]
+pub struct Witness(std::sync::Arc<std::sync::OnceLock<String>>);
+
+impl Witness {
+    pub fn or(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
+        self.0.get().cloned().map_or_else(|| error.into(), anyhow::Error::msg)
+    }
+}
+
+pub fn witnessed(chunks: Pipe) -> (Pipe, Witness) {
+    let (witness, seen) =
+        (Witness::default(), |witness: Witness| move |error: &io::Error| drop(witness.0.set(error.to_string())));
+    (chunks.inspect_err(seen(witness.clone())).boxed(), witness)
 }

@@ -4,7 +4,7 @@
 //! [`RunDir::revoke`] has succeeded no sandbox is running, and none that starts late can run.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -99,19 +99,38 @@ impl RunDir {
     pub fn accept(&self, ours: impl Fn(&Run) -> bool) -> io::Result<Option<(Run, File)>> {
         let lock = File::open(self.lock())?;
         lock.lock_shared()?;
-        let run = present(fs::read(self.command()))?.map(|json| serde_json::from_slice::<Run>(&json)).transpose()?;
-        Ok(run.filter(ours).map(|run| (run, lock)))
+        Ok(self.offered()?.filter(ours).map(|run| (run, lock)))
+    }
+
+    pub fn offered(&self) -> io::Result<Option<Run>> {
+        Ok(present(fs::read(self.command()))?.map(|json| serde_json::from_slice(&json)).transpose()?)
+    }
+
+    pub fn is_offered(&self) -> bool {
+        self.command().exists()
     }
 }
 
 fn is_free(lock: &Path) -> io::Result<bool> {
     // NFS grants an exclusive lock only on a file that is open for writing.
     let Some(lock) = present(File::options().append(true).open(lock))? else { return Ok(true) };
-    match lock.try_lock() {
-        Ok(()) => lock.unlock().map(|()| true),
+    let is_free = acquired(lock.try_lock())?;
+    lock.unlock().map(|()| is_free)
+}
+
+pub fn acquired(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+    match attempt {
+        Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error),
     }
+}
+
+/// The next part of a run's output.
+pub fn read_log(path: &Path, from: u64) -> io::Result<Vec<u8>> {
+    let (mut log, mut part) = (File::open(path)?, Vec::new());
+    log.seek(io::SeekFrom::Start(from))?;
+    log.take(4 << 20).read_to_end(&mut part).map(|_| part)
 }
 
 #[cfg(test)]

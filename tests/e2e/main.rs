@@ -4,10 +4,15 @@
 mod harness;
 
 mod availability;
+mod backup;
+mod copies;
 mod failures;
 mod gitops;
 mod main_job;
+mod plugin;
+mod power_loss;
 mod real_repositories;
 mod settlement;
+mod soak;
 mod storage;
 mod warm;

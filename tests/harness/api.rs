@@ -359,7 +359,7 @@ impl Namespace {
     }
 
     pub fn coppice(&self, args: &[&str]) -> Output {
-        Command::new(COPPICE).args(args).args(["-n", &self.name]).env("KUBECONFIG", &self.kubeconfig).output().unwrap()
+        Command::new(COPPICE).args(["-n", &self.name]).args(args).env("KUBECONFIG", &self.kubeconfig).output().unwrap()
     }
 
     #[track_caller]

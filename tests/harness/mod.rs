@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 pub mod api;
+pub mod daytona;
 pub mod git;
 pub mod http;
 pub mod invariants;
@@ -12,6 +13,8 @@ pub mod s3;
 pub mod scripted;
 pub mod secure;
 pub mod server;
+pub mod suite;
+pub mod weather;
 
 use std::fs::{self, File};
 use std::ops::Deref;
@@ -126,9 +129,17 @@ impl Fixture {
     }
 
     pub fn start(&mut self) {
+        self.operator = Some(self.operator());
+    }
+
+    /// It crashes at a durable step once the test writes a countdown to the file `crash`.
+    pub fn operator(&self) -> Process {
         let mut operator = Command::new(COPPICE);
-        operator.args(["operator", "-n", &self.name, "--local-storage"]).arg(self.storage());
-        self.operator = Some(self.spawn(operator));
+        operator
+            .args(["operator", "-n", &self.name, "--local-storage"])
+            .arg(self.storage())
+            .env("COPPICE_CRASH", self.path("crash"));
+        self.spawn(operator)
     }
 
     pub fn spawn(&self, mut command: Command) -> Process {
@@ -171,6 +182,21 @@ impl Fixture {
         let rescues = self.rescues();
         assert_eq!(rescues.len(), 1, "{rescues:?}");
         self.export(&rescues[0], self.dir.path())
+    }
+
+    #[track_caller]
+    pub fn assert_writes_cease(&self) {
+        self.drain();
+        self.proxy.forget();
+        self.drain();
+        self.assert_only_drains_wrote();
+    }
+
+    #[track_caller]
+    pub fn assert_only_drains_wrote(&self) {
+        let is_other = |call: &proxy::Call| !format!("{call:?}").contains("canary") && !call.path.contains("/run-");
+        let others: Vec<_> = self.proxy.writes().into_iter().filter(is_other).collect();
+        assert!(others.is_empty(), "{others:#?}");
     }
 
     /// Returns once the operator has been through everything that it had to do before now.

@@ -44,6 +44,35 @@ pub fn kubectl(args: &[&str]) -> String {
     stdout(tool("kubectl", args, ""))
 }
 
+/// Those of a Pod's containers whose arguments include `word`.
+pub fn processes(pod: &Object, word: &str) -> Vec<procfs::process::Process> {
+    let uid = pod.text("/metadata/uid");
+    let is_its = |process: &procfs::process::Process| {
+        let groups = std::fs::read_to_string(format!("/proc/{}/cgroup", process.pid)).unwrap_or_default();
+        groups.contains(uid)
+            && process.cmdline().is_ok_and(|words| {
+                words[..words.len().min(3)].iter().any(|its| its == word) && words[0].ends_with("coppice")
+            })
+    };
+    procfs::process::all_processes().unwrap().flatten().filter(is_its).collect()
+}
+
+/// With SIGKILL.
+#[track_caller]
+pub fn kill(pod: &Object, word: &str) {
+    let pid = eventually(|| {
+        processes(pod, word).first().map(|process| process.pid).ok_or(format!("no {word} in {}", pod.name()))
+    });
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), rustix::process::Signal::KILL).unwrap();
+}
+
+/// Kills a keeper or an operator, and has its Pod replaced, which spares the kubelet's back-off.
+#[track_caller]
+pub fn crash(pod: &Object, role: &str) {
+    kill(pod, role);
+    kubectl(&["-n", pod.text("/metadata/namespace"), "delete", "pod", pod.name(), "--wait=false"]);
+}
+
 /// Installs or upgrades the chart, with these values and no others.
 pub fn helm_upgrade(values: &[&str]) {
     let mut args = vec!["upgrade", "--install", "coppice", "charts/coppice", "-n", SYSTEM, "--wait", "--reset-values"];

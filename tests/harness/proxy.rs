@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::api::RUNTIME;
+use super::weather::{self, Weather};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -20,10 +21,12 @@ pub struct Call {
     pub code: Option<u16>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     /// Answer with this code, and do not pass the request on.
     Refuse(u16),
+    /// Pass it on, and answer with this code all the same.
+    FailAfter(u16),
     /// Never pass it on, and never answer.
     HoldRequest,
     /// Pass it on, and never answer.
@@ -37,12 +40,18 @@ pub struct Proxy {
     client: kube::Client,
     writes: Arc<Mutex<Vec<Call>>>,
     rule: Arc<Mutex<Rule>>,
+    weather: Arc<Mutex<Weather>>,
 }
 
 impl Proxy {
     /// Writes a kubeconfig that leads to the proxy.
     pub fn start(client: kube::Client, kubeconfig: &Path) -> Self {
-        let proxy = Self { client, writes: Arc::default(), rule: Arc::new(Mutex::new(Box::new(|_| None))) };
+        let proxy = Self {
+            client,
+            writes: Arc::default(),
+            weather: Arc::default(),
+            rule: Arc::new(Mutex::new(Box::new(|_| None))),
+        };
         let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let config = json!({
             "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
@@ -59,6 +68,10 @@ impl Proxy {
 
     pub fn inject(&self, rule: impl Fn(&Call) -> Option<Fault> + Send + 'static) {
         *self.rule.lock().unwrap() = Box::new(rule);
+    }
+
+    pub fn weather(&self) -> std::sync::MutexGuard<'_, Weather> {
+        self.weather.lock().unwrap()
     }
 
     pub fn heal(&self) {
@@ -91,10 +104,24 @@ async fn forward(State(proxy): State<Proxy>, request: Request) -> Response {
     let response = match fault {
         Some(Fault::Refuse(code)) => Some(StatusCode::from_u16(code).unwrap().into_response()),
         Some(Fault::HoldRequest) => None,
-        Some(Fault::HoldReply) | None => {
+        _ => {
+            let query = parts.uri.query().unwrap_or_default().to_owned();
             let response = proxy.client.send(Request::from_parts(parts, bytes.into())).await;
-            let response = response.map_or(StatusCode::BAD_GATEWAY.into_response(), |response| response.map(Body::new));
-            fault.is_none().then_some(response)
+            let (parts, body) = response
+                .map_or(StatusCode::BAD_GATEWAY.into_response(), |response| response.map(Body::new))
+                .into_parts();
+            match fault {
+                Some(Fault::FailAfter(code)) => Some(StatusCode::from_u16(code).unwrap().into_response()),
+                Some(_) => None,
+                None if query.contains("watch=true") => {
+                    Some(Response::from_parts(parts, weather::watch(proxy.weather.clone(), body)))
+                }
+                None if query.contains("limit=") && !query.contains("continue=") && parts.status.is_success() => {
+                    let current = to_bytes(body, usize::MAX).await.unwrap_or_default();
+                    Some(proxy.weather().listing(&format!("{}?{query}", call.path), current).into_response())
+                }
+                None => Some(Response::from_parts(parts, body)),
+            }
         }
     };
     call.code = response.as_ref().map(|response| response.status().as_u16());

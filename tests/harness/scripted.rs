@@ -16,6 +16,7 @@ use coppice::keeper::{Keeper, Scope};
 use coppice::operator::Operator;
 use coppice::provider::{CreateError, Error, Identity, Local, Pods, Provider, Request, Sandbox, Waker};
 use coppice::rules::creation::Guarantees;
+use coppice::wire::{copy::Errand, pipe::Pipe};
 
 /// A directory of files, each of which turns one behaviour on.
 #[derive(Clone)]
@@ -119,6 +120,10 @@ impl Provider for Scripted {
     async fn stop(&self, identity: &Identity) -> Result<(), Error> {
         self.script.reach("stop").await;
         if self.script.has("fail-stop") { Err(Error("it is busy".into())) } else { self.real.stop(identity).await }
+    }
+
+    async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {
+        self.real.errand(identity, errand, input).await
     }
 
     async fn release(&self, identity: &Identity) -> Result<(), Error> {

@@ -28,13 +28,7 @@ fn settled_objects_cause_no_writes_also_across_a_restart() {
     t.restart();
     t.drain();
     t.drain();
-    let others: Vec<_> = t
-        .proxy
-        .writes()
-        .into_iter()
-        .filter(|call| !format!("{call:?}").contains("canary") && !call.path.contains("/run-"))
-        .collect();
-    assert!(others.is_empty(), "{others:#?}");
+    t.assert_only_drains_wrote();
 }
 
 #[test]
@@ -94,7 +88,7 @@ fn a_kill_at_any_api_write_of_the_main_job_changes_nothing() {
 }
 
 /// Recreates objects as a backup tool does: without status, UIDs or Leases.
-fn restore_from_backup(t: &Fixture, kinds: &[Kind]) {
+pub fn restore_from_backup(t: &Fixture, kinds: &[Kind]) {
     t.list(LEASE).iter().for_each(|lease| t.delete(LEASE, lease.name()));
     for kind in kinds {
         for object in t.list(*kind) {

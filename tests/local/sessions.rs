@@ -9,7 +9,7 @@ use crate::harness::proxy::Fault;
 use crate::harness::s3::{self, S3};
 use crate::harness::*;
 
-fn spec() -> Value {
+pub fn spec() -> Value {
     json!({"workspace": "w", "agent": "reviewer", "runner": "claude-code", "protocolLease": "conv-81f2", "providerDigest": "sha256:1"})
 }
 
@@ -226,8 +226,8 @@ fn a_checkpoint_goes_in_batches_and_shows_whole_or_not_at_all() {
     };
     let mut sizes = batches();
     sizes.sort();
-    // In kB: the rest of the small ones, eight batches of 64, five medium ones, five more with 21 small, the large.
-    assert_eq!(sizes, [66, 73, 73, 73, 73, 73, 73, 73, 500, 524, 600]);
+    // In kB: the last 58 small ones, seven batches of 64, five medium ones, five more with 21 small, the large.
+    assert_eq!(sizes, [65, 72, 72, 72, 72, 72, 72, 72, 500, 524, 600]);
     assert_eq!(wipe(&mut t), snapshot(&dir.join("state"), "-"));
 
     s3.forget();

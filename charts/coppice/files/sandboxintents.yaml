@@ -225,6 +225,37 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copy:
+                description: Set for a sandbox that has a copy of the workspace.
+                nullable: true
+                properties:
+                  ending:
+                    description: Set once the keeper has all of the work. Only then is the sandbox ended.
+                    nullable: true
+                    properties:
+                      exitCode:
+                        format: int32
+                        nullable: true
+                        type: integer
+                      message:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  interval:
+                    maxLength: 48
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                    type: string
+                  lastCopiedBack:
+                    description: The keeper has the work as it was then.
+                    nullable: true
+                    type: string
+                required:
+                - interval
+                type: object
               creation:
                 description: >-
                   Written before the provider is called, so that a crash never leaves a sandbox
@@ -296,11 +327,103 @@ spec:
                     default: false
                     description: The creator is proven gone, so none of its calls is still to come.
                     type: boolean
+                  daytona:
+                    description: The profile's settings at the time, which say where to look for the sandbox.
+                    nullable: true
+                    properties:
+                      apiUrl:
+                        default: https://api.daytona.com
+                        maxLength: 512
+                        pattern: ^(https://|http://127\.0\.0\.1[:/])[^\s?#@]*$
+                        type: string
+                      cores:
+                        format: uint16
+                        maximum: 64.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      diskMiB:
+                        format: int32
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      envSecretRef:
+                        description: >-
+                          A Secret whose keys become the command's environment variables. The operator
+                          must be allowed to read it.
+                        nullable: true
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      image:
+                        description: The name or ID of an image that is registered with Daytona.
+                        maxLength: 512
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      lifetime:
+                        default: 24h
+                        description: Daytona deletes a sandbox that no operator has looked after for this long.
+                        maxLength: 48
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                      memoryMiB:
+                        format: int32
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      region:
+                        description: Required, since a request can be repeated safely only within one.
+                        maxLength: 63
+                        pattern: ^[\w.-]+$
+                        type: string
+                      secretRef:
+                        description: A Secret with an `apiKey`. The operator must be allowed to read it.
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      snapshot:
+                        maxLength: 512
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      timeout:
+                        default: 1m
+                        description: How long Daytona's API may stay silent.
+                        maxLength: 48
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                    required:
+                    - region
+                    - secretRef
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give either image or snapshot
+                      rule: has(self.image) != has(self.snapshot)
+                    - message: a snapshot has its own size
+                      rule: "!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB) || has(self.diskMiB))"
                   provider:
                     description: Empty means the installation's default.
                     enum:
                     - Pod
                     - Local
+                    - Daytona
                     - null
                     nullable: true
                     type: string
@@ -406,6 +529,7 @@ spec:
                     enum:
                     - Pod
                     - Local
+                    - Daytona
                     type: string
                 required:
                 - id

@@ -23,6 +23,11 @@ rules:
       [workspacerepositories/status, executionworkspaces/status, sandboxintents/status, sandboxprofiles/status, agentsessions/status]
     verbs: [update, patch]
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete, deletecollection]}
+  # To carry a copy between a keeper and a sandbox. A WebSocket is opened with `get`.
+  - {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create]}
+  {{- with .Values.daytona.secretNames }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
+  {{- end }}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, patch, delete]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, patch, deletecollection]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, create, patch, deletecollection]}

@@ -33,6 +33,7 @@ spec:
             {{- end }}
           env:
             - {name: RUST_LOG, value: "warn,coppice={{ .Values.logLevel }}"}
+            - {name: COPPICE_LOG_FORMAT, value: {{ .Values.logFormat }}}
             # With these, a successor can prove that this process is gone.
             - {name: COPPICE_POD_CONTAINER, value: operator}
             - {name: COPPICE_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -40,12 +41,12 @@ spec:
             - {name: COPPICE_POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: COPPICE_POD_NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
-            - {name: health, containerPort: 8081, protocol: TCP}
+            - {name: metrics, containerPort: 8081, protocol: TCP}
           readinessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 5
           livenessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 20
             timeoutSeconds: 5
 {{- if gt (int .Values.replicas) 1 }}

@@ -134,7 +134,10 @@ impl Importer<'_> {
             Ok(folder.fill(&mut tree, &state).and_then(|()| archive::write(&tree, out))?)
         };
         let sent = match admission {
-            Admission::Import => keeper.put(&format!("sessions/{}", key.name), pipe::produce(folder)).await,
+            Admission::Import => {
+                let (folder, cause) = pipe::witnessed(pipe::produce(folder));
+                keeper.put(&format!("sessions/{}", key.name), folder).await.map_err(|error| cause.or(error))
+            }
             Admission::Unchanged => Ok(()),
         };
         let release = json!({"metadata": {"annotations": {names::IMPORTER: null}}});

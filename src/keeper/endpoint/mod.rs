@@ -1,8 +1,10 @@
 //! Where bytes enter and leave a volume: a Unix socket in local mode, and otherwise a port on the Pod's loopback.
 
+mod copies;
 mod rescues;
 mod sessions;
 mod stream;
+mod workspaces;
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -24,6 +26,10 @@ pub async fn serve(keeper: &Arc<Keeper>) -> io::Result<()> {
     let shard = Router::new()
         .route("/rescues", get(rescues::list))
         .route("/rescues/{name}", get(rescues::export).delete(rescues::delete))
+        .route("/workspaces/{name}/diff", get(workspaces::diff))
+        .route("/workspaces/{name}/export", get(workspaces::export))
+        .route("/workspaces/{name}/copy", get(copies::hand_out).put(copies::take_back))
+        .route("/logs/{name}", get(copies::log))
         .route("/sessions", get(sessions::list))
         .route("/sessions/{name}", get(sessions::export).put(sessions::import).delete(sessions::delete));
     let router = Router::new().nest("/v1/{namespace}/{repository}/{shard}", shard).with_state(keeper.clone());

@@ -29,10 +29,11 @@ pub async fn list(
 pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
     let shard = target.open(&keeper)?;
     let (_, rescue) = find(&keeper, &shard, &target.name)?;
-    Ok(stream::send(move |out| {
+    stream::send(move |out| {
         let _unchanged = shard.rescues.blocking_read();
-        Ok(rescue.export(out)?)
-    }))
+        rescue.export(out).map_err(std::io::Error::other)
+    })
+    .await
 }
 
 pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {

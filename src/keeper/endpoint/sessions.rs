@@ -31,11 +31,12 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     if record.lent_to.is_some() {
         return Err(Failure::refused("a run has the session; export it afterwards"));
     }
-    Ok(stream::send(move |out| {
+    stream::send(move |out| {
         let (_alone, files, mut tree) = (alone, session.files(&record), Tree::new(Limits::WORKSPACE));
         Folder::new(record.identity, record.checkpoint).fill(&mut tree, &files)?;
         Ok(archive::write(&tree, out)?)
-    }))
+    })
+    .await
 }
 
 /// The working copy changes only after the checkpoint is committed, and then in one step.

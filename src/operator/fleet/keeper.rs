@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec};
 use k8s_openapi::api::core::v1::{
-    Affinity, Container, HTTPGetAction, LocalObjectReference, PersistentVolumeClaimVolumeSource, PodAffinity,
-    PodAntiAffinity, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SecretVolumeSource, SecurityContext,
-    ServiceAccount, Volume, VolumeMount, WeightedPodAffinityTerm,
+    Affinity, Container, ContainerPort, EnvVar, HTTPGetAction, LocalObjectReference, PersistentVolumeClaimVolumeSource,
+    PodAffinity, PodAntiAffinity, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SecretVolumeSource,
+    SecurityContext, ServiceAccount, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
 use k8s_openapi::api::rbac::v1::{RoleBinding, RoleRef, Subject};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -137,6 +137,19 @@ fn container(installation: &Installation, repository: &WorkspaceRepository, shar
             .resources
             .clone()
             .or(Some(ResourceRequirements { requests, ..Default::default() })),
+        // A keeper logs as its operator does.
+        env: Some(
+            ["RUST_LOG", pods::LOG_FORMAT]
+                .map(|name| EnvVar { name: name.into(), value: std::env::var(name).ok(), value_from: None })
+                .into_iter()
+                .filter(|it| it.value.is_some())
+                .collect(),
+        ),
+        ports: Some(vec![ContainerPort {
+            name: Some(health::PORT_NAME.into()),
+            container_port: health::PORT.into(),
+            ..Default::default()
+        }]),
         volume_mounts: Some(vec![mount("volume", VOLUME_PATH), mount("tmp", "/tmp")]),
         security_context: Some(security),
         startup_probe: Some(probe(1, 600)),

@@ -1,27 +1,19 @@
 //! A sandbox's Pod: the profile's template, with safe defaults and one slot mounted.
 
-use std::path::Path;
-
 use k8s_openapi::DeepMerge;
-use k8s_openapi::api::core::v1::{
-    Container, EnvVar, LocalObjectReference, PersistentVolumeClaimVolumeSource, Pod, PodSpec, ResourceRequirements,
-    Volume, VolumeMount,
-};
+use k8s_openapi::api::core::v1::{Container, EnvVar, LocalObjectReference, Pod, PodSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
 use kube::{Resource, ResourceExt};
 
+use super::volumes::{self, HOME};
 use crate::api::{AccessMode, SESSION_PATH, SandboxIntent, SandboxProfile, WorkspaceRepository, names};
 use crate::cluster::Key;
 use crate::cluster::pods::{self, Installation, KEEPER, SANDBOX};
 use crate::provider::{CreateError, Request};
 use crate::shim::Shim;
-use crate::slot::SESSION_DIR;
-use crate::wire::run::{RUN_DIR, SESSION_VARIABLE, SHIM, STATE_DIR};
+use crate::wire::run::{SESSION_VARIABLE, SHIM};
 
-const SLOTS_VOLUME: &str = "coppice";
-const HOME_VOLUME: &str = "coppice-home";
-const HOME: &str = "/coppice/home";
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const TERMINATION_LOG: &str = "/dev/termination-log";
 
@@ -116,14 +108,20 @@ impl Recipe<'_> {
             spec.containers.remove(at)
         };
         main.image = main.image.or(self.intent.and_then(|intent| intent.spec.image.clone()));
-        if main.image.is_none() {
-            main.image = Some(self.installation.image.clone());
+        let is_copied = self.intent.is_some_and(SandboxIntent::is_copied);
+        if main.image.is_none() || is_copied {
+            main.image.get_or_insert(self.installation.image.clone());
             let secrets =
                 self.installation.image_pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
             spec.image_pull_secrets.get_or_insert_default().extend(secrets);
         }
         self.run_shim(&mut main);
-        mount_slot(&mut spec, &mut main, &claim, &self.slot, self.session_path());
+        if is_copied {
+            volumes::make_room_for_copy(&mut spec, &mut main, &self.installation.image, self.session_path());
+        } else {
+            volumes::mount_slot(&mut spec, &mut main, &claim, &self.slot, self.session_path());
+            place(&mut spec, self.repository, &claim);
+        }
         // As ordinary containers, sidecars would keep the Pod running after the command.
         for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {
             spec.init_containers
@@ -131,12 +129,11 @@ impl Recipe<'_> {
                 .push(Container { restart_policy: Some("Always".into()), ..sidecar });
         }
         secure(&mut spec);
-        place(&mut spec, self.repository, &claim);
 
         let ObjectMeta { labels, annotations, .. } = template.metadata.unwrap_or_default();
         let mut labels = labels.unwrap_or_default();
         labels.append(&mut self.installation.labels(SANDBOX, &self.repository.name_any()));
-        labels.insert(names::VOLUME.into(), claim);
+        labels.extend((!is_copied).then(|| (names::VOLUME.into(), claim)));
         labels.extend(self.profile.map(|profile| (names::PROFILE.into(), profile.name_any())));
         let (namespace, name) = (Some(self.key.namespace.clone()), Some(self.key.name.clone()));
         Pod {
@@ -155,12 +152,13 @@ impl Recipe<'_> {
         let literal = |text: &str| text.replace('$', "$$");
         let shim = Shim {
             slot: "/".into(),
+            copy: self.intent.is_some_and(SandboxIntent::is_copied),
             run: self.intent.and_then(SandboxIntent::run),
             standby: self.intent.is_none().then(|| self.key.name.clone()),
             report: TERMINATION_LOG.into(),
             setup: self.profile.and_then(|profile| profile.spec.setup.clone()),
         };
-        main.command = Some(vec![format!("/coppice/{SHIM}")]);
+        main.command = Some(vec![shim_path()]);
         main.args = Some(shim.arguments().iter().map(|argument| literal(&argument.to_string_lossy())).collect());
         main.working_dir = Some("/workspace".into());
         (main.termination_message_path, main.termination_message_policy) = (Some(TERMINATION_LOG.into()), None);
@@ -190,27 +188,8 @@ impl Recipe<'_> {
     }
 }
 
-fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &str, session_path: &str) {
-    let mount = |from: String, to: String, read_only| VolumeMount {
-        name: SLOTS_VOLUME.into(),
-        sub_path: Some(from),
-        mount_path: to,
-        read_only: Some(read_only),
-        ..Default::default()
-    };
-    let own = [("workspace", false), ("coppice/git", false), (STATE_DIR, false), (RUN_DIR, true)];
-    let shim_dir = Path::new(SHIM).parent().and_then(Path::to_str).unwrap_or_default();
-    let mounts = main.volume_mounts.get_or_insert_default();
-    mounts.extend(own.map(|(dir, read_only)| mount(format!("{slot}/{dir}"), format!("/{dir}"), read_only)));
-    mounts.extend(["mirror", shim_dir].map(|dir| mount(dir.into(), format!("/coppice/{dir}"), true)));
-    mounts.push(mount(format!("{slot}/{SESSION_DIR}"), session_path.into(), false));
-    mounts.push(VolumeMount { name: HOME_VOLUME.into(), mount_path: HOME.into(), ..Default::default() });
-
-    let claim = Some(PersistentVolumeClaimVolumeSource { claim_name: claim.into(), read_only: None });
-    spec.volumes.get_or_insert_default().extend([
-        Volume { name: SLOTS_VOLUME.into(), persistent_volume_claim: claim, ..Default::default() },
-        Volume { name: HOME_VOLUME.into(), empty_dir: Some(Default::default()), ..Default::default() },
-    ]);
+pub fn shim_path() -> String {
+    format!("/coppice/{SHIM}")
 }
 
 fn secure(spec: &mut PodSpec) {

@@ -2,6 +2,7 @@
 
 mod manifest;
 mod progress;
+mod volumes;
 mod warm;
 
 use std::error::Error as _;
@@ -10,13 +11,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use kube::api::AttachParams;
 
 use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker, Warming};
 use crate::api::{ProviderKind, SandboxRef, State, names};
 use crate::cluster::pods::Installation;
+use crate::cluster::pods::SANDBOX;
 use crate::cluster::{self, Cache, Cluster, Key, World, evidence, is_deleting};
 use crate::rules::creation::Guarantees;
 use crate::rules::proof;
+use crate::wire::copy::Errand;
+use crate::wire::pipe::{CHUNK, Pipe};
 
 pub struct Pods {
     cluster: Cluster,
@@ -124,6 +129,30 @@ impl Provider for Pods {
             self.cluster.delete(&*pod).await?;
         }
         Ok(())
+    }
+
+    async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {
+        let pod = self.find(identity).await?.ok_or_else(|| Error("the Pod is gone".into()))?;
+        let main = pod.spec.iter().flat_map(|spec| &spec.containers).next().map_or(SANDBOX, |main| &main.name);
+        let params = AttachParams::default()
+            .container(main)
+            .stdin(input.is_some())
+            .max_stdin_buf_size(CHUNK)
+            .max_stdout_buf_size(CHUNK);
+        let (key, command) =
+            (Key::of(&*pod), [manifest::shim_path()].into_iter().chain(errand.arguments("/")).collect::<Vec<_>>());
+        let mut process =
+            self.cluster.call(self.cluster.api::<Pod>(&key.namespace).exec(&key.name, command, &params)).await?;
+        let (stdin, Some(stdout), Some(stderr), Some(status)) =
+            (process.stdin(), process.stdout(), process.stderr(), process.take_status())
+        else {
+            return Err(Error("the Pod gave no output".into()));
+        };
+        let succeeded = async move {
+            let _connection = process;
+            status.await.is_some_and(|status| status.status.as_deref() == Some("Success"))
+        };
+        Ok(super::process::converse(input.zip(stdin), stdout, stderr, succeeded))
     }
 
     async fn release(&self, identity: &Identity) -> Result<(), Error> {

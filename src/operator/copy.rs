@@ -1,0 +1,99 @@
+//! A run whose sandbox has a copy of the workspace. The sandbox goes only after its work is safe with the keeper.
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+
+use super::courier::{Courier, Route};
+use super::intent::Pass;
+use crate::api::{Ending, Reason, names};
+use crate::cluster::Next;
+use crate::provider::Progress;
+
+impl Pass<'_> {
+    /// Says when to look again, or `None` where the sandbox may be treated as any other.
+    pub async fn tend_copy(&mut self, progress: &Progress, is_wanted: bool, now: Timestamp) -> Option<Next> {
+        let (provider, copy) = (self.provider()?, self.status.copy.clone()?);
+        let is_abandoned = self.intent.annotations().get(names::ABANDON).is_some_and(|value| value == "true");
+        match progress {
+            Progress::Running | Progress::Pending(_) if is_abandoned => Some(self.stop(None).await),
+            // This is the ending as it was read, so it is on record.
+            Progress::Running if copy.ending.is_some() => Some(match provider.dismiss(&self.identity).await {
+                Ok(()) => {
+                    self.say(Reason::Finishing, "The work is back, and the sandbox is being ended.", Next::Backoff)
+                }
+                // A sandbox that is just ending cannot be reached.
+                Err(_) if is_wanted => Next::Backoff,
+                Err(_) => return None,
+            }),
+            Progress::Running => Some(self.follow_courier(provider.kind(), copy.interval.get(), is_wanted, now)),
+            Progress::Pending(state) if copy.ending.is_none() && self.status.started_at.is_some() => {
+                Some(self.say(state.reason, &state.message, Next::Backoff))
+            }
+            Progress::Pending(_) if copy.ending.is_some() => Some(self.stop(None).await),
+            Progress::Pending(_) | Progress::Ended(_) => None,
+        }
+    }
+
+    fn follow_courier(
+        &mut self,
+        provider: crate::api::ProviderKind,
+        interval: std::time::Duration,
+        is_wanted: bool,
+        now: Timestamp,
+    ) -> Next {
+        let news = {
+            let mut couriers = self.operator.couriers.lock();
+            let courier = couriers.entry(self.identity.intent.clone()).or_insert_with(|| {
+                let workspace = self.identity.intent.beside(&self.intent.spec.workspace);
+                Courier::start(
+                    self.operator.clone(),
+                    Route { identity: self.identity.clone(), provider, workspace, interval },
+                )
+            });
+            courier.must_stop.send_if_modified(|must_stop| !is_wanted && !std::mem::replace(must_stop, true));
+            courier.news.borrow().clone()
+        };
+        if let Some(copy) = &mut self.status.copy {
+            (copy.last_copied_back, copy.ending) = (news.copied_back.or(copy.last_copied_back), news.ending.clone());
+        }
+        if news.is_running {
+            self.status.started_at.get_or_insert(now);
+        }
+        match news.failure {
+            _ if news.ending.is_some() => {
+                self.say(Reason::Finishing, "The work is back, and the sandbox is being ended.", Next::NOW)
+            }
+            // The sandbox itself may be the cause, and only a lookup shows that.
+            Some(failure) => self.say(failure.reason, &failure.message, Next::Backoff),
+            None if !is_wanted => self.say(
+                Reason::Stopping,
+                "The command was told to stop, and its work is copied back next.",
+                Next::Idle,
+            ),
+            None if self.status.started_at.is_some() => self.say_running(),
+            None => self.say(Reason::Creating, "The workspace is being copied into the sandbox.", Next::Idle),
+        }
+    }
+
+    /// How a run ended, given what its provider saw. A copied one that took work with it says so.
+    pub fn account_for_copy(&self, seen: Ending) -> Ending {
+        let Some(copy) = &self.status.copy else { return seen };
+        let reason = if matches!(seen.state.reason, Reason::OutOfMemory | Reason::Evicted) {
+            seen.state.reason
+        } else {
+            Reason::SandboxLost
+        };
+        match (&copy.ending, copy.last_copied_back) {
+            (Some(ending), _) if ending.state.reason == Reason::Cancelled && reason == Reason::Evicted => seen,
+            (Some(ending), _) => ending.clone(),
+            (None, _) if self.status.started_at.is_none() && !seen.state.is_ready() => seen,
+            (None, last) => {
+                let since = last.map_or("it started".into(), |time| format!("{time:.0}"));
+                let message = format!(
+                    "The sandbox ended before its work was copied back, so what it did since {since} is lost. Check the workspace, and create a new intent to carry on."
+                );
+                Ending::new(reason, message, None)
+            }
+        }
+    }
+}
