@@ -43,7 +43,7 @@ daytona-live:
 lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run $$(grep -rl '^#!/usr/bin/env bash' hack)
+	shellcheck .ci/run $$(grep -rl '^#!/usr/bin/env bash' hack examples)
 
 generate: build
 	hack/generate $(TARGET)/debug/coppice

@@ -28,15 +28,19 @@ impl Session {
         const ROUTINE: [Reason; 5] =
             [Reason::Creating, Reason::Running, Reason::Finishing, Reason::Stopping, Reason::WorkspaceNotReady];
         let (mut versions, mut said) = (pin!(watch_object(self.cluster.api::<K>(&key.namespace), &key.name)), None);
+        let mut failures = 0;
         let gone = || format!("the {} {} is gone", K::kind(&()), key.name);
         loop {
             let object = match versions.try_next().await {
-                // A watch that broke starts again when it is asked for more.
-                Err(kube::runtime::watcher::Error::WatchFailed(_) | kube::runtime::watcher::Error::WatchError(_)) => {
+                // The API server may be restarting. The watch starts again when it is asked for more.
+                Err(error) if failures < 60 && !error.to_string().contains("orbidden") => {
+                    failures += 1;
+                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                     continue;
                 }
                 next => next?.flatten().with_context(gone)?,
             };
+            failures = 0;
             if let Some(outcome) = decide(&object) {
                 return outcome;
             }

@@ -103,9 +103,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let failure = if matches!(cli.command, Command::Run(_) | Command::Shell(_)) { run::NO_EXIT_CODE } else { 1 };
     run(cli).unwrap_or_else(|error| {
-        let closed_pipe =
-            error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
-        if !closed_pipe {
+        if !is_closed_pipe(&error) {
             eprintln!("error: {}", crate::api::printable(&format!("{error:#}")));
         }
         failure.into()
@@ -169,4 +167,8 @@ fn start_logging(default_level: &str) {
         return logs.json().flatten_event(true).init();
     }
     logs.with_ansi(std::io::stderr().is_terminal()).init();
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail};
 use serde_json::json;
 use tokio::process::Command;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::connection::{Connection, Session};
 use super::create::manifest;
@@ -63,19 +63,24 @@ impl Run {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<ExitCode> {
         let session = connection.open().await?;
         let mut interrupt = signal(SignalKind::interrupt())?;
-        let (key, _) = self.sandbox.submit(&session, &self.command).await?;
+        let key = self.sandbox.submit(&session, &self.command).await?;
         if self.detach {
             println!("{}", key.name);
             return Ok(ExitCode::SUCCESS);
         }
         let attend = async {
             let started = started(&session, &key).await?;
-            logs::print(&session, &started, true).await?;
+            // The run goes on without its log, and its exit code is what counts.
+            match logs::print(&session, &started, true).await {
+                Err(error) if super::is_closed_pipe(&error) => return Err(error),
+                Err(error) => eprintln!("warning: the output is incomplete: {}", printable(&format!("{error:#}"))),
+                Ok(()) => {}
+            }
             session.follow(&key, |intent: &SandboxIntent| intent.is_finished().then(|| Ok(intent.clone()))).await
         };
         let intent = tokio::select! {
             intent = attend => intent.with_context(|| format!("the run is the intent {}", key.name))?,
-            _ = interrupt.recv() => return end(&session, &key).await.map(|()| ExitCode::from(130)),
+            _ = interrupt.recv() => return end(&session, &key, &mut interrupt).await.map(|()| ExitCode::from(130)),
         };
         let ending = intent.ending().context("the run has no ending")?;
         if !matches!(ending.state.reason, Reason::Completed | Reason::CommandFailed) {
@@ -88,7 +93,7 @@ impl Run {
 }
 
 impl Sandbox {
-    async fn submit(&self, session: &Session, command: &[String]) -> anyhow::Result<(Key, ExecutionWorkspace)> {
+    async fn submit(&self, session: &Session, command: &[String]) -> anyhow::Result<Key> {
         let workspace = session.get::<ExecutionWorkspace>(&self.workspace).await?;
         let profile = self.profile.as_ref().or(workspace.spec.profile.as_ref().filter(|_| self.image.is_none()));
         let spec = json!({
@@ -96,17 +101,15 @@ impl Sandbox {
             "env": self.env, "timeout": self.timeout, "acceptFingerprint": self.accept_fingerprint,
         });
         let metadata = json!({"generateName": format!("{:.56}-", self.workspace).replace(".-", "-")});
-        Ok((
-            session.key(&session.create::<SandboxIntent>(&manifest::<SandboxIntent>(metadata, spec)).await?)?,
-            workspace,
-        ))
+        session.key(&session.create::<SandboxIntent>(&manifest::<SandboxIntent>(metadata, spec)).await?)
     }
 
     pub async fn shell(self, connection: &Connection) -> anyhow::Result<ExitCode> {
         let session = connection.open().await?;
         // From here on an interrupt is the shell's, and no longer ends this process.
         let (mut interrupt, mut hang_up) = (signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
-        let (key, _) = self.submit(&session, &[]).await?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let key = self.submit(&session, &[]).await?;
         let attend = async {
             let intent = tokio::select! {
                 intent = started(&session, &key) => intent?,
@@ -116,10 +119,11 @@ impl Sandbox {
             status.context("cannot start the shell; a Pod's takes kubectl")
         };
         let status = tokio::select! {
-            status = attend => status,
-            _ = hang_up.recv() => Err(anyhow!("the terminal is gone")),
-        };
-        end(&session, &key).await?;
+                    status = attend => status,
+                    _ = hang_up.recv() => Err(anyhow!("the terminal is gone")),
+        _ = terminate.recv() => Err(anyhow!("terminated")),
+                };
+        end(&session, &key, &mut interrupt).await?;
         let status = status?;
         Ok((status.code().unwrap_or(128 + status.signal().unwrap_or_default()) as u8).into())
     }
@@ -186,14 +190,18 @@ async fn started(session: &Session, key: &Key) -> anyhow::Result<SandboxIntent> 
     }
 }
 
-/// Deletes the intent, and waits until the workspace has been judged.
-async fn end(session: &Session, key: &Key) -> anyhow::Result<()> {
+/// Deletes the intent, and waits until the workspace has been judged, or until an interrupt.
+async fn end(session: &Session, key: &Key, interrupt: &mut Signal) -> anyhow::Result<()> {
     let Some(intent) = session.find::<SandboxIntent>(&key.name).await? else { return Ok(()) };
     session.cluster.delete(&intent).await?;
     let is_free = |workspace: &ExecutionWorkspace| {
         workspace.holder().is_none_or(|holder| holder.name != key.name).then_some(Ok(()))
     };
-    session.follow(&key.beside(&intent.spec.workspace), is_free).await?;
+    let workspace = key.beside(&intent.spec.workspace);
+    tokio::select! {
+     freed = session.follow(&workspace, is_free) => freed?,
+     _ = interrupt.recv() => eprintln!("The run is still ending. See `coppice status {}`.", workspace.name),
+    }
     warn(session, &intent.spec.workspace).await;
     Ok(())
 }

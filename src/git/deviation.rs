@@ -14,6 +14,9 @@ use super::worktree::quoted;
 use super::{Error, Result, Worktree, commit_id, facts, oid, path_from, present};
 use crate::api::CommitId;
 
+/// Leaves room, within the kernel's 4,096 bytes, for the way to the slot.
+const LONGEST_PATH: usize = 3500;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Deviation {
     /// Files and directories that were added, changed or removed, from the worktree's top. None is below another.
@@ -48,6 +51,7 @@ impl Deviation {
     pub fn check(&self, basis: &CommitId) -> Result<()> {
         let is_below = |path: &ByteString| {
             path.0 != b".git"
+                && path.0.len() <= LONGEST_PATH
                 && !path.0.contains(&0)
                 && path
                     .0
@@ -55,7 +59,7 @@ impl Deviation {
                     .all(|part| !matches!(part, b"" | b"." | b"..") && part.len() < 256)
         };
         if !self.paths.iter().all(is_below) {
-            return Err(Error::Suspect("a path leads outside the worktree".into()));
+            return Err(Error::Suspect("a path leads outside the worktree, or is too long".into()));
         }
         let format = oid(basis)?.object_format();
         self.indexes.iter().try_for_each(|changes| changes.apply(&mut Index::new_ext(format)?))
@@ -226,7 +230,8 @@ impl Worktree {
                 && !self.is_linked(&file)
                 && let Ok(Some(text)) = present(fs::read_to_string(&file))
             {
-                fs::write(file, text.replacen(&old, &new, 1))?;
+                // It may be read-only.
+                fs::remove_file(&file).and_then(|()| fs::write(file, text.replacen(&old, &new, 1)))?;
             }
         }
         Ok(())

@@ -2,14 +2,15 @@
 
 use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey};
 use super::tenancy::Tenancy;
-use super::vault::{self, Standing, Subject, Target};
+use super::vault::{self, Round, Standing, Subject, Target};
 use super::{Halt, Keeper, recovery, sessions, upkeep};
-use crate::api::{Backup, Reason, State};
+use crate::api::{Backup, Reason, RepositorySpec, State};
 use crate::cluster::{self, Next};
 use crate::git::present;
 use crate::slot::{self, Phase, Rescue};
@@ -19,77 +20,150 @@ use crate::store::{Limits, Tree};
 /// Names the rescues that are gone, until the store has forgotten them too.
 const FORGOTTEN: &str = "forgotten";
 
+/// A store that takes a probe and refuses something larger must not be asked without a pause.
+const BETWEEN_PROBES: Duration = Duration::from_secs(3);
+const PROBE: [&str; 2] = ["probe", ""];
+
 pub async fn round(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
-    let shard = keeper.shards.lock().get(&key).cloned();
-    let backup = keeper.world.repositories.get(&key.repository).and_then(|repository| repository.spec.backup.clone());
-    let (Some(shard), Some(backup)) = (shard, backup) else { return Ok(Next::Idle) };
-    let _alone = shard.vault.round.lock().await;
-    let state = match catch_up(&keeper, &shard, &backup).await {
+    let (shard, repository) = (keeper.shards.lock().get(&key).cloned(), keeper.world.repositories.get(&key.repository));
+    let (Some(shard), Some(repository)) = (shard, repository) else { return Ok(Next::Idle) };
+    let Some(backup) = &repository.spec.backup else { return Ok(Next::Idle) };
+    let (mut round, news) =
+        (shard.vault.round.lock().await, News { keeper: &keeper, shard: &shard, spec: &repository.spec });
+    let was_saved = news.standing().is_some_and(|standing| standing.state.is_ready());
+    let (is_reachable, outcome) = match reach(&news, backup, &mut round).await {
+        Ok((target, is_new)) => (true, catch_up(&news, &target, was_saved && !is_new, &mut round).await),
+        Err(error) => (false, Err(error)),
+    };
+    let state = match outcome {
         Ok(state) | Err(Halt::State(state)) => state,
         Err(Halt::Api(error)) => return Err(error),
     };
     let next = if state.is_ready() { Next::Idle } else { Next::Backoff };
-    stand(&keeper, &shard, &backup, |standing| standing.state = state);
+    news.tell(|standing| {
+        // A workspace may have found the store away meanwhile.
+        if standing.is_reachable || !is_reachable {
+            (standing.state, standing.is_reachable) = (state, is_reachable);
+        }
+    });
     Ok(next)
 }
 
-/// Wakes whatever waits for the store, if this is news.
-fn stand(keeper: &Keeper, shard: &Shard, backup: &Backup, change: impl FnOnce(&mut Standing)) {
-    let before = shard.vault.standing.borrow().clone().filter(|standing| standing.url == backup.url);
-    let mut standing =
-        before.clone().unwrap_or(Standing { url: backup.url.clone(), state: vault::pending(), target: None });
-    change(&mut standing);
-    let summary = |standing: &Standing| (standing.state.clone(), standing.target.as_ref().map(|target| target.id()));
-    let is_news = before.as_ref().map(summary) != Some(summary(&standing));
-    shard.vault.standing.send_replace(Some(standing));
-    if is_news {
-        keeper.repositories.wake(shard.key.repository.clone());
-        keeper.wake_workspaces(&shard.key.repository, |_| true);
-        keeper.wake_sessions(&shard.key.repository);
+struct News<'a> {
+    keeper: &'a Keeper,
+    shard: &'a Shard,
+    spec: &'a RepositorySpec,
+}
+
+impl News<'_> {
+    fn standing(&self) -> Option<Standing> {
+        self.shard.vault.standing(self.spec)
+    }
+
+    /// Wakes whatever waits for the store, if this is news.
+    fn tell(&self, change: impl FnOnce(&mut Standing)) {
+        let Some(mut standing) = self.standing() else { return };
+        let summary = |standing: &Standing| {
+            (standing.state.clone(), standing.is_reachable, standing.target.as_ref().map(Arc::as_ptr))
+        };
+        let before = summary(&standing);
+        change(&mut standing);
+        let (is_news, repository) = (before != summary(&standing), &self.shard.key.repository);
+        self.shard.vault.standing.send_replace(Some(standing));
+        if is_news {
+            self.keeper.repositories.wake(repository.clone());
+            self.keeper.wake_workspaces(repository, |_| true);
+            self.keeper.wake_sessions(repository);
+        }
     }
 }
 
-async fn catch_up(keeper: &Keeper, shard: &Shard, backup: &Backup) -> Result<State, Halt> {
-    let location = shard.upstream.keyring().backup(backup).await?;
-    let standing = shard.vault.standing.borrow().clone();
-    let was_saved = standing.as_ref().is_some_and(|standing| standing.state.is_ready());
-    let known = standing.and_then(|standing| standing.target).filter(|target| target.location == location);
-    let (is_settled, target) = match known {
-        Some(target) if was_saved => (true, target),
-        Some(target) => (false, target),
-        None => {
-            stand(keeper, shard, backup, |standing| standing.target = None);
-            (false, Arc::new(Target::open(shard, location)?))
-        }
+/// Takes in what the store has, and sees that it takes writes. Also says whether the target is a new one.
+async fn reach(news: &News<'_>, backup: &Backup, round: &mut Round) -> Result<(Arc<Target>, bool), Halt> {
+    let (shard, location) = (news.shard, news.shard.upstream.keyring().backup(backup).await?);
+    let previous = shard.vault.standing.borrow().as_ref().and_then(|standing| standing.target.clone());
+    let known = previous.clone().filter(|target| target.location == location);
+    let store = known.as_ref().map_or_else(|| vault::open(shard, &location), |known| Ok(known.store.clone()))?;
+
+    let alone = shard.vault.lock(vault::MIRROR).await;
+    let manifest = block_in_place(|| store.series(&vault::MIRROR).current())?;
+    let was_written = shard.vault.mirror_saved.lock().is_some();
+    drop(alone);
+    let id = match manifest.as_ref().map(Subject::of).transpose()? {
+        Some(Subject::Mirror { backup, .. }) => backup,
+        // The store is empty, and perhaps has been emptied.
+        _ => known
+            .as_ref()
+            .filter(|_| !was_written)
+            .map_or_else(|| format!("{:032x}", fastrand::u128(..)), |known| known.id.clone()),
     };
-    if !is_settled {
-        let message = "The keeper's volume is being rebuilt from the backup. Nothing needs doing.";
-        let begin =
-            || stand(keeper, shard, backup, |standing| standing.state = State::new(Reason::Recovering, message));
-        recovery::absorb(keeper, shard, &target, begin).await?;
-        let probe = target.store.series(&["probe"]);
-        block_in_place(|| probe.remove())?;
-        target.save(&probe, &Tree::new(Limits::SESSION), &Subject::Probe)?;
-        block_in_place(|| probe.remove())?;
-        stand(keeper, shard, backup, |standing| {
-            if standing.target.replace(target.clone()).is_none() {
+    let (target, is_new) = match known.filter(|known| known.id == id) {
+        Some(known) => (known, false),
+        None => (Arc::new(Target { store, location, id }), true),
+    };
+    if is_new {
+        round.retired.extend(previous.as_ref().map(Arc::downgrade));
+        *shard.vault.mirror_saved.lock() = None;
+        news.tell(|standing| {
+            if standing.target.take().is_some() {
                 standing.state = vault::pending();
             }
         });
     }
-    save_mirror(shard, &target).await?;
-    let rescues = save_rescues(shard, &target).await;
+    let begin = || {
+        let message = "The keeper's volume is being rebuilt from the backup. Nothing needs doing.";
+        news.tell(|standing| {
+            if standing.target.is_none() && standing.state.reason == Reason::BackupPending {
+                standing.state = State::new(Reason::Recovering, message);
+            }
+        });
+    };
+    if is_new || !shard.vault.unrecovered.lock().is_empty() {
+        recovery::absorb(news.keeper, shard, &target, manifest, round, begin).await?;
+    }
+    if is_new || news.standing().is_some_and(|standing| !standing.is_reachable) {
+        if let Some(last) = round.last_probe.filter(|_| !is_new) {
+            tokio::time::sleep_until(last + BETWEEN_PROBES).await;
+        }
+        round.last_probe = Some(tokio::time::Instant::now());
+        let remove = || block_in_place(|| target.store.series(&PROBE).remove());
+        remove()?;
+        target.save(PROBE, &Tree::new(Limits::SESSION), &Subject::Probe).await?;
+        remove()?;
+        news.tell(|standing| {
+            if standing.target.replace(target.clone()).is_none() {
+                standing.state = vault::pending();
+            }
+            standing.is_reachable = true;
+        });
+    }
+    Ok((target, is_new))
+}
+
+/// Once the backup `was_saved`, each workspace answers for its own later changes.
+async fn catch_up(news: &News<'_>, target: &Target, was_saved: bool, round: &mut Round) -> Result<State, Halt> {
+    let shard = news.shard;
+    save_mirror(shard, target).await?;
+    let mut outcome = save_rescues(shard, target).await;
     for record in block_in_place(|| shard.volume.sessions())? {
-        if record.lent_to.is_none() && record.saved_in != Some(target.id()) {
+        if record.lent_to.is_none() && record.saved_in.as_ref() != Some(&target.id) {
             // A session that is too large says so itself.
-            match sessions::checkpoint(shard, &target, &record.identity.name).await {
+            match sessions::checkpoint(shard, target, &record.identity.name).await {
                 Err(Halt::State(State { reason: Reason::CheckpointRefused, .. })) | Ok(()) => {}
-                Err(error) => return Err(error),
+                Err(error @ Halt::State(State { reason: Reason::StoreUnavailable, .. })) => return Err(error),
+                failed => outcome = failed,
             }
         }
     }
-    rescues?;
-    if !is_settled && target.location.keys.is_rotating() {
+    outcome?;
+    if let Some(failure) = shard.vault.unrecovered.lock().values().next() {
+        return Ok(failure.clone());
+    }
+    round.retired.retain(|target| target.strong_count() > 0);
+    if !was_saved && (!round.retired.is_empty() || block_in_place(|| has_unsaved_workspace(news, target))) {
+        return Ok(vault::pending());
+    }
+    if !was_saved && target.location.keys.is_rotating() {
         for series in block_in_place(|| target.store.all_series())? {
             let _alone = shard.vault.writer(series.id()).lock_owned().await;
             block_in_place(|| series.reseal())?;
@@ -97,29 +171,39 @@ async fn catch_up(keeper: &Keeper, shard: &Shard, backup: &Backup) -> Result<Sta
     }
     Ok(State::new(
         Reason::Saved,
-        format!("The backup is up to date, and wholly under the key {}.", target.store.key_id()),
+        format!("The backup has caught up, and is wholly under the key {}.", target.store.key_id()),
     ))
+}
+
+/// Runs in progress aside.
+fn has_unsaved_workspace(news: &News, target: &Target) -> bool {
+    let workspaces = news.keeper.world.workspaces.group(&news.shard.key.repository);
+    let mut records = workspaces
+        .iter()
+        .filter_map(|workspace| news.shard.slot_of(workspace.metadata.name.as_ref()?)?.record().ok()?);
+    records.any(|record| record.grant.is_none() && record.saved_in.as_ref() != Some(&target.id))
 }
 
 /// Comes before any snapshot, since a remote may be force-pushed and a snapshot is nothing without its basis.
 async fn save_mirror(shard: &Shard, target: &Target) -> Result<(), Halt> {
     let (_alone, mirror) = (shard.vault.lock(vault::MIRROR).await, shard.mirror());
-    block_in_place(|| {
-        let Some((refs, files)) = mirror.essentials(shard.upstream.listing().default_tip())? else { return Ok(()) };
-        let mut tree = Tree::new(Limits::WORKSPACE);
-        files.iter().try_for_each(|file| tree.add(file, &mirror.path().join(file)))?;
-        let signature = Some(crate::api::names::digest([target.id(), format!("{refs:?} {files:?} {}", tree.bytes())]));
-        if *shard.vault.mirror_saved.lock() != signature {
-            let subject = Subject::Mirror { id: mirror.identify()?, refs };
-            target.save(&target.store.series(&vault::MIRROR), &tree, &subject)?;
-            *shard.vault.mirror_saved.lock() = signature;
-        }
-        Ok(())
-    })
+    let Some((refs, files)) = block_in_place(|| mirror.essentials(shard.upstream.listing().default_tip()))? else {
+        return Ok(());
+    };
+    let (mut tree, is_recovered) = (Tree::new(Limits::WORKSPACE), shard.vault.unrecovered.lock().is_empty());
+    block_in_place(|| files.iter().try_for_each(|file| tree.add(file, &mirror.path().join(file))))?;
+    let signature =
+        Some(crate::api::names::digest([format!("{} {is_recovered} {refs:?} {files:?} {}", target.id, tree.bytes())]));
+    if *shard.vault.mirror_saved.lock() != signature {
+        let subject = Subject::Mirror { id: mirror.identify()?, backup: target.id.clone(), is_recovered, refs };
+        target.save(vault::MIRROR, &tree, &subject).await?;
+        *shard.vault.mirror_saved.lock() = signature;
+    }
+    Ok(())
 }
 
 async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
-    let is_due = |rescue: &Rescue| rescue.saved_in() != Some(target.id());
+    let is_due = |rescue: &Rescue| rescue.saved_in() != Some(target.id.clone());
     if block_in_place(|| shard.volume.rescues())?.iter().any(is_due) {
         upkeep::slim_rescues(shard).await?;
     }
@@ -129,12 +213,12 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
         if rescue.dir().exists() {
             // Its commits may rest on a branch that was kept a moment ago.
             save_mirror(shard, target).await?;
-            let (series, subject) = (target.store.series(&name), Subject::Rescue { name: rescue.name().into() });
+
             match block_in_place(|| rescue.essentials())? {
-                Some(tree) => drop(target.save(&series, &tree, &subject)?),
-                None => block_in_place(|| series.remove())?,
+                Some(tree) => drop(target.save(name, &tree, &Subject::Rescue { name: rescue.name().into() }).await?),
+                None => block_in_place(|| target.store.series(&name).remove())?,
             }
-            rescue.note_saved(&target.id())?;
+            rescue.note_saved(&target.id)?;
         }
     }
     let dir = shard.volume.root().join(FORGOTTEN);
@@ -144,7 +228,7 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
         let _alone = shard.vault.lock(vault::of_slot(&name)).await;
         save_mirror(shard, target).await?;
         block_in_place(|| target.store.series(&vault::of_slot(&name)).remove())?;
-        fs::remove_file(marker.path())?;
+        present(fs::remove_file(marker.path()))?;
     }
     Ok(())
 }
@@ -167,7 +251,7 @@ impl Tenancy<'_> {
     /// Only while no sandbox has the workspace. A failure stops nothing else.
     pub async fn back_up(&mut self) -> Option<State> {
         let target = self.pass.shard.vault.backup_soon(&self.pass.repository.spec).await.ok()??;
-        if self.record().saved_in == Some(target.id()) || self.record().phase != Phase::Live {
+        if self.record().saved_in == Some(target.id.clone()) || self.record().phase != Phase::Live {
             return None;
         }
         let Halt::State(failure) = self.save_to(&target).await.err()? else { return None };
@@ -177,6 +261,10 @@ impl Tenancy<'_> {
 
     async fn save_to(&mut self, target: &Target) -> Result<(), Halt> {
         let (shard, name) = (&self.pass.shard, self.rescue_name());
+        // After a restore, the last snapshot is the only copy of what the rescue has.
+        if self.record().audit.iter().any(|line| line.action == crate::api::Action::Restored) {
+            save_rescues(shard, target).await?;
+        }
         let _alone = shard.vault.lock(vault::of_slot(&name)).await;
         save_mirror(shard, target).await?;
         let mut tree = Tree::new(Limits::WORKSPACE);
@@ -185,15 +273,15 @@ impl Tenancy<'_> {
         })?;
         tree.add(slot::RECORD, &self.slot.dir().join(slot::RECORD))?;
         let subject = Subject::Slot { name: name.clone(), id: self.slot.id().into() };
-        target.save(&target.store.series(&vault::of_slot(&name)), &tree, &subject)?;
-        self.update(|record| record.saved_in = Some(target.id()))
+        target.save(vault::of_slot(&name), &tree, &subject).await?;
+        self.update(|record| record.saved_in = Some(target.id.clone()))
     }
 
     /// For `BackedUp`.
     pub fn backup_state(&self) -> Option<State> {
         let (vault, spec, saved_in) = (&self.pass.shard.vault, &self.pass.repository.spec, &self.record().saved_in);
         let saved = State::new(Reason::Saved, "The backup has the workspace as its last run left it.");
-        let current = vault.standing.borrow().as_ref().and_then(|standing| Some(standing.target.as_ref()?.id()));
+        let current = vault.standing(spec).and_then(|standing| Some(standing.target?.id.clone()));
         match vault.backup(spec) {
             Ok(None) => None,
             _ if saved_in.is_some()
@@ -211,10 +299,11 @@ impl Keeper {
     /// Spares other runs the wait for a store that is away. A round finds out when it is back.
     pub(super) fn store_failed(&self, shard: &Shard, failure: &State) {
         if failure.reason == Reason::StoreUnavailable {
-            shard
-                .vault
-                .standing
-                .send_modify(|standing| standing.iter_mut().for_each(|standing| standing.state = failure.clone()));
+            shard.vault.standing.send_modify(|standing| {
+                standing
+                    .iter_mut()
+                    .for_each(|standing| (standing.state, standing.is_reachable) = (failure.clone(), false))
+            });
             self.repositories.wake(shard.key.repository.clone());
             self.backups.wake(shard.key.clone());
         }

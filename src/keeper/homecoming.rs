@@ -6,6 +6,7 @@ use tokio::task::block_in_place;
 
 use super::Halt;
 use super::tenancy::Tenancy;
+use crate::cluster::is_deleting;
 use crate::slot::SESSION_DIR;
 use crate::snapshot::Snapshot;
 use crate::store::{Limits, archive};
@@ -14,6 +15,18 @@ use crate::wire::copy::{PARTS, SESSION};
 impl Tenancy<'_> {
     /// Only once the run's fence is down, so that nothing more can arrive.
     pub async fn apply_returned(&self) -> Result<(), Halt> {
+        let Err(error) = self.replace_worktree().await else { return Ok(()) };
+        // A deletion must work on a full disk too.
+        if !is_deleting(&*self.pass.workspace) || !self.slot.set_returned_aside()? {
+            return Err(error);
+        }
+        let note =
+            format!("The last run's work could not be applied, so the rescue has it as .git/returned.tar.zst. {error}");
+        self.pass.keeper.world.cluster.announce(&*self.pass.workspace, true, "CopyNotApplied", &note);
+        Ok(())
+    }
+
+    async fn replace_worktree(&self) -> Result<(), Halt> {
         let (shard, slot) = (&self.pass.shard, &self.slot);
         if !slot.has_successor() {
             let Some(returned) = slot.last_returned()? else { return Ok(()) };
@@ -24,6 +37,8 @@ impl Tenancy<'_> {
             self.pass.keeper.refill.wake(shard.key.clone());
             let built = async {
                 block_in_place(|| snapshot.apply(&fresh.worktree(), shard.seen_at(slot)))?;
+                // Without one of its own, the successor leaves the session as it was.
+                fs::remove_dir(fresh.dir().join(SESSION_DIR))?;
                 if staged.dir().join(SESSION).symlink_metadata().is_ok_and(|stat| stat.is_dir()) {
                     fs::rename(staged.dir().join(SESSION), fresh.dir().join(SESSION_DIR))?;
                 }

@@ -1,44 +1,57 @@
 //! Brings back from the backup what the volume lacks. It only ever adds, so it is safe to repeat.
 
-use futures::{StreamExt, TryStreamExt};
+use std::collections::BTreeMap;
+
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, Tenant};
-use super::vault::{self, Subject, Target};
+use super::vault::{self, Round, Subject, Target};
 use super::{Halt, Keeper, sessions};
-use crate::api::{Action, Reason, State};
+use crate::api::{Action, Reason};
 use crate::git::Pace;
 use crate::slot::Record;
 use crate::snapshot::Snapshot;
 use crate::store::{self, Manifest, Series};
 
 /// Does nothing if this very volume wrote the backup. `begin` is called if there is something to bring back.
-pub async fn absorb(keeper: &Keeper, shard: &Shard, target: &Target, begin: impl Fn()) -> Result<(), Halt> {
-    let mirror = target.store.series(&vault::MIRROR);
-    let alone = shard.vault.lock(vault::MIRROR).await;
-    if let Some(manifest) = block_in_place(|| mirror.current())?
-        && let Subject::Mirror { id, refs } = Subject::of(&manifest)?
+pub async fn absorb(
+    keeper: &Keeper,
+    shard: &Shard,
+    target: &Target,
+    mirror: Option<Manifest>,
+    round: &mut Round,
+    begin: impl Fn(),
+) -> Result<(), Halt> {
+    if let Some(manifest) = mirror
+        && let Subject::Mirror { id, is_recovered, refs, .. } = Subject::of(&manifest)?
     {
-        if shard.mirror().id()? == Some(id) {
+        let (is_ours, version) = (shard.mirror().id()?.as_ref() == Some(&id), Some((id, manifest.generation)));
+        if is_ours && is_recovered {
+            shard.vault.unrecovered.lock().clear();
             return Ok(());
         }
         begin();
-        let staged = shard.volume.scratch()?;
-        block_in_place(|| mirror.restore(&manifest, staged.dir()))?;
-        shard.flush().await?;
-        shard.mirror().absorb(staged.dir(), &refs).await?;
-        shard.forget_holds().await;
-    }
-    drop(alone);
-    let all = block_in_place(|| target.store.all_series())?;
-    futures::stream::iter(&all).map(Ok).try_for_each(async |series| match recover(keeper, shard, target, series).await {
-        // It stays in the store, and whatever needs it says why it is missing.
-        Err(Halt::State(state @ State { reason: Reason::BackupUnreadable | Reason::CheckpointRefused, .. })) => {
-            tracing::warn!(shard = %shard.key, series = series.id(), %state, "a part of the backup was not recovered");
-            Ok(())
+        if !is_ours && round.absorbed != version {
+            let staged = shard.volume.scratch()?;
+            block_in_place(|| target.store.series(&vault::MIRROR).restore(&manifest, staged.dir()))?;
+            shard.flush().await?;
+            shard.mirror().absorb(staged.dir(), &refs).await?;
+            shard.forget_holds().await;
+            round.absorbed = version;
         }
-        other => other,
-    }).await
+    }
+    let mut unrecovered = BTreeMap::new();
+    for series in block_in_place(|| target.store.all_series())? {
+        match recover(keeper, shard, target, &series).await {
+            // It stays in the store, and holds up no other.
+            Err(Halt::State(state)) if state.reason != Reason::StoreUnavailable => {
+                drop(unrecovered.insert(series.id().into(), state))
+            }
+            other => other?,
+        }
+    }
+    *shard.vault.unrecovered.lock() = unrecovered;
+    Ok(())
 }
 
 pub async fn recover(keeper: &Keeper, shard: &Shard, target: &Target, series: &Series<'_>) -> Result<(), Halt> {
@@ -80,7 +93,10 @@ async fn rebuild(
 
     let (snapshot, slot) = (Snapshot::open(staged.dir())?, shard.volume.place_in_pool(Some(id)));
     shard.volume.discard(slot.dir())?;
-    shard.fill(&slot, snapshot.basis(), &record.recipe, Pace::Full).await?;
+    shard
+        .fill(&slot, snapshot.basis(), &record.recipe, Pace::Full)
+        .await
+        .inspect_err(|_| drop(shard.volume.discard(slot.dir())))?;
     block_in_place(|| snapshot.apply(&slot.worktree(), shard.seen_at(&shard.volume.promoted(&slot))))?;
     shard.flush().await?;
     if shard.slot_of(&record.workspace).is_some_and(|other| other.id() != id) {

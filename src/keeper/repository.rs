@@ -84,11 +84,8 @@ async fn tend(
     report.standbys = shard.standbys.lock().clone();
     keeper.upkeep.wake(key.clone());
     keeper.refill.wake(key.clone());
-    if let Some(backup) = &repository.spec.backup {
-        let standing = shard.vault.standing.borrow().clone().filter(|standing| standing.url == backup.url);
-        report.backup = Some(standing.map_or_else(super::vault::pending, |standing| standing.state));
-        keeper.backups.wake(key.clone());
-    }
+    report.backup = shard.vault.standing(&repository.spec).map(|standing| standing.state);
+    keeper.backups.wake(key.clone());
 
     let (url, interval) = (&repository.spec.url, repository.spec.interval.get());
     let latest = shard.upstream.latest(url);

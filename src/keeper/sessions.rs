@@ -31,8 +31,9 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
         Err(Halt::Api(error)) => return Err(error),
     };
     status.conditions.enter(&state);
-    let unsaved =
-        status.conditions.get(Aspect::BackedUp).is_some_and(|saved| saved.reason == Reason::StorageFailed.as_str());
+    let unsaved = status.conditions.get(Aspect::BackedUp).is_some_and(|saved| {
+        [Reason::StorageFailed, Reason::StoreUnavailable].iter().any(|reason| reason.as_str() == saved.reason)
+    });
     world.sessions.write_status(&session, status).await?;
     Ok(if (state.is_ready() || state.reason == Reason::Importing) && !unsaved { Next::Idle } else { Next::Backoff })
 }
@@ -97,8 +98,8 @@ pub fn check(shard: &Shard, spec: &RepositorySpec, session: &AgentSession) -> Re
             );
             State::new(Reason::IdentityMismatch, message)
         }
-        (Some(record), _) if is_stranded(shard, record)? => lost("was in a worktree that is gone"),
-        (None, _) if let Some(state) = shard.vault.recovering(spec) => state,
+        (Some(record), _) if is_stranded(shard, record) => lost("was in a worktree that is gone"),
+        (None, _) if let Err(state) = shard.vault.require_known(spec, vault::of_session(&name)) => state,
         (None, Some(stamp)) => lost(&format!("was kept by {stamp:.200}, and is not on this workspace's volume")),
         _ => return Ok(record),
     };
@@ -112,8 +113,12 @@ fn lost(how: &str) -> State {
     State::new(Reason::SessionLost, message)
 }
 
-pub fn is_stranded(shard: &Shard, record: &SessionRecord) -> Result<bool, Halt> {
-    Ok(record.lent_to.as_ref().map(|slot| shard.volume.slot(slot)).transpose()?.is_some_and(|slot| slot.is_none()))
+/// Its files were lent to a slot that is no longer its workspace's.
+pub fn is_stranded(shard: &Shard, record: &SessionRecord) -> bool {
+    record
+        .lent_to
+        .as_ref()
+        .is_some_and(|id| shard.slot_of(&record.identity.spec.workspace).is_none_or(|slot| slot.id() != id))
 }
 
 /// Falls back on the last checkpoint, where the working copy is gone.
@@ -121,7 +126,7 @@ async fn bring_home(shard: &Shard, spec: &RepositorySpec, session: &AgentSession
     let name = session.name_any();
     let _alone = shard.vault.lock(vault::of_session(&name)).await;
     let is_missing = match shard.volume.session(&name).record()? {
-        Some(record) => is_stranded(shard, &record)?,
+        Some(record) => is_stranded(shard, &record),
         None => session.annotations().contains_key(names::KEPT_BY),
     };
     if is_missing {
@@ -155,15 +160,15 @@ pub async fn save(keeper: &Keeper, shard: &Shard, spec: &RepositorySpec, name: &
 
 pub async fn checkpoint(shard: &Shard, target: &Target, name: &str) -> Result<(), Halt> {
     let (_alone, session) = (shard.vault.lock(vault::of_session(name)).await, shard.volume.session(name));
-    let is_due = |record: &SessionRecord| record.lent_to.is_none() && record.saved_in != Some(target.id());
+    let is_due = |record: &SessionRecord| record.lent_to.is_none() && record.saved_in != Some(target.id.clone());
     let Some(record) = session.record()?.filter(is_due) else { return Ok(()) };
     let origin = Origin::Volume(record.last_imported.clone());
-    let record = write_checkpoint(target, &session.files(&record), origin, record)?;
+    let record = write_checkpoint(target, &session.files(&record), origin, record).await?;
     Ok(block_in_place(|| session.save(&record))?)
 }
 
 /// Hold the session's lock.
-pub fn write_checkpoint(
+pub async fn write_checkpoint(
     target: &Target,
     files: &std::path::Path,
     origin: Origin,
@@ -172,12 +177,8 @@ pub fn write_checkpoint(
     let mut tree = Tree::new(Limits::SESSION);
     block_in_place(|| tree.add("", files))?;
     let SessionRecord { identity, sandbox, .. } = record.clone();
-    let series = target.store.series(&vault::of_session(&identity.name));
-    let manifest = target.save(
-        &series,
-        &tree,
-        &Subject::Session { identity: identity.into(), sandbox, origin: origin.clone() },
-    )?;
+    let subject = Subject::Session { identity: identity.into(), sandbox, origin: origin.clone() };
+    let manifest = target.save(vault::of_session(&record.identity.name), &tree, &subject).await?;
     Ok(saved(record, origin, target, &manifest))
 }
 
@@ -189,5 +190,5 @@ fn saved(record: SessionRecord, origin: Origin, target: &Target, manifest: &Mani
         Origin::Volume(earlier) => earlier,
     };
     let checkpoint = Some(Checkpoint { generation, time, records, bytes, digest, sandbox });
-    SessionRecord { checkpoint, last_imported, saved_in: Some(target.id()), ..record }
+    SessionRecord { checkpoint, last_imported, saved_in: Some(target.id.clone()), ..record }
 }

@@ -1,12 +1,12 @@
 //! A shard's way to its store: which one it is, whether it can be used now, and who is writing what.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, OwnedMutexGuard, watch};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore, watch};
 use tokio::task::block_in_place;
 
 use super::Halt;
@@ -14,7 +14,7 @@ use super::shard::Shard;
 use crate::api::{Reason, RepositorySpec, SessionIdentity, State, names};
 use crate::git::{MirrorRefs, present};
 use crate::slot::write_durably;
-use crate::store::{self, Keys, Location, Manifest, Series, Store, Tree};
+use crate::store::{self, Keys, Location, Manifest, Store, Tree};
 
 /// What a series is of. It is in each manifest, so that a new volume can tell.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,7 +23,12 @@ pub enum Subject {
     /// Written and removed again, to see that the store takes writes.
     Probe,
     Mirror {
+        /// Of the mirror that wrote it.
         id: String,
+        /// Tells this backup from one that was begun in its place.
+        backup: String,
+        /// That mirror's volume had taken in all that the backup has.
+        is_recovered: bool,
         refs: MirrorRefs,
     },
     /// Under the name that its rescue will have, which carries the series on.
@@ -66,31 +71,31 @@ impl Subject {
 }
 
 pub struct Target {
-    pub store: Store,
+    pub store: Arc<Store>,
     pub location: Location,
+    /// Changes when the backup does, and so has everything saved again.
+    pub id: String,
+}
+
+/// Bounds memory, and keeps each upload fast enough to finish.
+static SAVES_AT_ONCE: Semaphore = Semaphore::const_new(4);
+
+pub fn open(shard: &Shard, location: &Location) -> Result<Arc<Store>, State> {
+    let owner = [&*shard.key.repository.namespace, &shard.key.repository.name, &shard.key.index.to_string()];
+    block_in_place(|| location.open(&owner)).map(Arc::new).map_err(|why| {
+        State::new(
+            Reason::SecretInvalid,
+            format!("The backup's store cannot be used: {why}. Correct it; no restart is needed."),
+        )
+    })
 }
 
 impl Target {
-    pub fn open(shard: &Shard, location: Location) -> Result<Self, State> {
-        let owner = [&*shard.key.repository.namespace, &shard.key.repository.name, &shard.key.index.to_string()];
-        let store = block_in_place(|| location.open(&owner)).map_err(|why| {
-            State::new(
-                Reason::SecretInvalid,
-                format!("The backup's store cannot be used: {why}. Correct it; no restart is needed."),
-            )
-        })?;
-        Ok(Self { store, location })
-    }
-
-    /// Changes when the store does, and so has everything saved again.
-    pub fn id(&self) -> String {
-        names::digest([&self.location.url, self.location.secret.get("AWS_ENDPOINT_URL").unwrap_or(&String::new())])
-    }
-
     /// Hold the series' lock.
-    pub fn save(&self, series: &Series, tree: &Tree, subject: &Subject) -> store::Result<Manifest> {
+    pub async fn save(&self, series: [&str; 2], tree: &Tree, subject: &Subject) -> store::Result<Manifest> {
         let identity = if let Subject::Session { identity, .. } = subject { identity.digest() } else { String::new() };
-        block_in_place(|| series.checkpoint(tree, &identity, serde_json::json!(subject)))
+        let _turn = SAVES_AT_ONCE.acquire().await;
+        block_in_place(|| self.store.series(&series).checkpoint(tree, &identity, serde_json::json!(subject)))
     }
 }
 
@@ -99,19 +104,33 @@ pub struct Standing {
     pub url: String,
     /// For the repository's `BackedUp`.
     pub state: State,
-    /// Set once this volume has all that the store has. Nothing is written there before.
+    /// Set once this volume has taken in what the store has. Nothing is written there before.
     pub target: Option<Arc<Target>>,
+    /// The store took the last write.
+    pub is_reachable: bool,
 }
 
 pub fn pending() -> State {
     State::new(Reason::BackupPending, "The backup is being brought up to date. Nothing needs doing.")
 }
 
+/// What one round leaves for the next.
+#[derive(Default)]
+pub struct Round {
+    pub last_probe: Option<tokio::time::Instant>,
+    /// The mirror's checkpoint that was last taken in.
+    pub absorbed: Option<(String, u64)>,
+    /// Whoever still has one of these may be writing under an old key.
+    pub retired: Vec<Weak<Target>>,
+}
+
 #[derive(Default)]
 pub struct Vault {
     pub standing: watch::Sender<Option<Standing>>,
     /// Held for a whole round of the shard's backup.
-    pub round: Mutex<()>,
+    pub round: Mutex<Round>,
+    /// The series that could not be brought back, by ID, each with why. They are left as they are.
+    pub unrecovered: parking_lot::Mutex<BTreeMap<String, State>>,
     /// The store, and the mirror as it was last saved there.
     pub mirror_saved: parking_lot::Mutex<Option<String>>,
     on_volume: tokio::sync::OnceCell<Arc<Target>>,
@@ -119,21 +138,31 @@ pub struct Vault {
 }
 
 impl Vault {
+    pub fn standing(&self, spec: &RepositorySpec) -> Option<Standing> {
+        let url = &spec.backup.as_ref()?.url;
+        let known = self.standing.borrow().clone().filter(|standing| standing.url == *url);
+        Some(known.unwrap_or(Standing { url: url.clone(), state: pending(), target: None, is_reachable: false }))
+    }
+
     /// `None` without `spec.backup`.
     pub fn backup(&self, spec: &RepositorySpec) -> Result<Option<Arc<Target>>, State> {
-        let Some(backup) = &spec.backup else { return Ok(None) };
-        match self.standing.borrow().clone().filter(|standing| standing.url == backup.url) {
-            Some(Standing { target: Some(target), state, .. }) if state.reason != Reason::StoreUnavailable => {
-                Ok(Some(target))
-            }
-            Some(Standing { state, .. }) => Err(state),
-            None => Err(pending()),
-        }
+        self.standing(spec)
+            .map(|standing| standing.target.filter(|_| standing.is_reachable).ok_or(standing.state))
+            .transpose()
     }
 
     /// Why a workspace that is not on the volume may yet appear there by itself, if it may.
     pub fn recovering(&self, spec: &RepositorySpec) -> Option<State> {
         self.backup(spec).err().filter(|state| matches!(state.reason, Reason::BackupPending | Reason::Recovering))
+    }
+
+    /// Refuses while the backup may have a series that the volume lacks, which a new one would then replace.
+    pub fn require_known(&self, spec: &RepositorySpec, series: [&str; 2]) -> Result<(), State> {
+        match self.standing(spec) {
+            Some(Standing { target: None, state, .. }) => Err(state),
+            Some(_) => self.unrecovered.lock().get(&names::digest(series)).cloned().map_or(Ok(()), Err),
+            None => Ok(()),
+        }
     }
 
     /// Gives a keeper that has just started a moment to reach its store.
@@ -167,18 +196,24 @@ impl Shard {
     }
 
     pub async fn store_on_volume(&self) -> Result<Arc<Target>, Halt> {
-        let open = async || {
+        let set_up = async || {
             let (dir, key_file) = (self.volume.root().join("checkpoints"), self.volume.root().join("checkpoints.key"));
             if present(key_file.metadata())?.is_none() {
                 write_durably(&key_file, Keys::generate()?.as_bytes())?;
             }
             let unusable = || std::io::Error::other("checkpoints.key is damaged");
             let keys = Keys::parse(&fs::read_to_string(key_file)?, "").ok_or_else(unusable)?;
-            let url = reqwest::Url::from_file_path(dir)
+            let url = reqwest::Url::from_file_path(&dir)
                 .map_err(|()| std::io::Error::other("the volume's path is relative"))?;
-            Ok::<_, Halt>(Arc::new(Target::open(self, Location { url: url.into(), secret: Default::default(), keys })?))
+            // A write that was cut off leaves a file that the store neither lists nor removes.
+            let files = walkdir::WalkDir::new(dir).into_iter().flatten();
+            files
+                .filter(|file| file.file_name().as_encoded_bytes().contains(&b'#'))
+                .try_for_each(|file| self.volume.discard(file.path()))?;
+            let location = Location { url: url.into(), secret: Default::default(), keys };
+            Ok::<_, Halt>(Arc::new(Target { store: open(self, &location)?, location, id: "volume".into() }))
         };
-        self.vault.on_volume.get_or_try_init(open).await.cloned()
+        self.vault.on_volume.get_or_try_init(set_up).await.cloned()
     }
 }
 

@@ -18,6 +18,7 @@ use crate::wire::endpoint::{self, Endpoint};
 use crate::wire::pipe;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const NO_SANDBOX: u64 = 0;
 const MAX_VISIT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -110,20 +111,27 @@ impl Trip<'_> {
         if must_stop && is_running {
             self.errand(Errand::Stop, None).await?;
         }
+        // Needs nothing of the sandbox, which may be one that cannot be reached at all.
+        if must_stop && !is_running && self.keeper()?.delete(&self.path(NO_SANDBOX)).await.is_ok() {
+            self.tell(|news| news.ending = Some(Ending::cancelled(None)));
+            return Ok(());
+        }
         let mut asked = self.must_stop.clone();
         let is_overdue = self.due <= Instant::now();
         let Visit { id, stage } = tokio::select! {
             visit = self.visit(if is_running && !is_overdue { Errand::Wait } else { Errand::Look }) => visit?,
-            _ = asked.changed(), if is_running => return Ok(()),
+            _ = asked.changed() => return Ok(()),
             () = tokio::time::sleep_until(self.due.into()), if is_running && !is_overdue => return Ok(()),
         };
-        let path =
-            format!("workspaces/{}/copy?run={}&sandbox={id}", self.route.workspace.name, self.route.identity.run);
+        let path = self.path(id);
         let ending = match stage {
             Stage::Empty if must_stop => Some(Ending::cancelled(None)),
             Stage::Empty => match self.keeper()?.get(&path).await {
                 Err(endpoint::Error::Gone(_)) => Some(Ending::lost()),
-                copy => self.errand(Errand::Receive, Some(copy?)).await.map(|_| None)?,
+                copy => tokio::select! {
+                 received = self.errand(Errand::Receive, Some(copy?)) => received.map(|_| None)?,
+                 _ = asked.changed() => return Ok(()),
+                },
             },
             Stage::Running if !is_running || !is_overdue => None,
             Stage::Running => self.copy_back(&path).await.map(|()| None)?,
@@ -135,6 +143,10 @@ impl Trip<'_> {
         };
         self.tell(|news| (news.is_running, news.ending, news.failure) = (true, ending, None));
         Ok(())
+    }
+
+    fn path(&self, sandbox: u64) -> String {
+        format!("workspaces/{}/copy?run={}&sandbox={sandbox}", self.route.workspace.name, self.route.identity.run)
     }
 
     async fn copy_back(&mut self, path: &str) -> anyhow::Result<()> {

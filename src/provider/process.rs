@@ -3,7 +3,7 @@
 use std::io;
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -20,7 +20,10 @@ pub fn converse(
 ) -> Pipe {
     let feeding = AbortOnDropHandle::new(tokio::spawn(async move {
         let Some((input, mut stdin)) = input else { return Ok(()) };
-        match tokio::io::copy_buf(&mut StreamReader::new(input), &mut stdin).await {
+        let copied = tokio::io::copy_buf(&mut StreamReader::new(input), &mut stdin).await;
+        // Dropping a Pod's input does not close it.
+        stdin.shutdown().await.ok();
+        match copied {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }

@@ -44,7 +44,7 @@ pub(super) fn announce(slot: &Path) -> io::Result<[File; 2]> {
     let only_shim = File::create(note(slot, "shim"))?;
     only_shim.try_lock()?;
     if !note(slot, ID).try_exists()? {
-        fs::write(note(slot, ID), fastrand::u64(..).to_string())?;
+        fs::write(note(slot, ID), fastrand::u64(1..).to_string())?;
     }
     fs::write(note(slot, PID), std::process::id().to_string())?;
     Ok([only_shim, run_dir.stand_by()?])
@@ -106,6 +106,10 @@ impl Errands {
     }
 
     fn look(&self, patience: Duration) -> anyhow::Result<()> {
+        // A copy that is just arriving must not be taken for none.
+        if !has_arrived(&self.slot) {
+            drop(self.alone());
+        }
         let start = Instant::now();
         let stage = loop {
             match self.stage() {
@@ -149,12 +153,13 @@ impl Errands {
         let _alone = self.alone()?;
         ensure!(!has_arrived(&self.slot), "the sandbox has its copy already");
         present(fs::remove_file(self.slot.join(PARCEL)))?;
-        for dir in PARTS.iter().map(|part| self.slot.join(part)).chain([Worktree::mirror_link(&self.slot)]) {
-            for entry in present(fs::read_dir(dir))?.into_iter().flatten() {
-                let entry = entry?;
-                if entry.file_type()?.is_dir() { remove_tree(&entry.path()) } else { fs::remove_file(entry.path()) }?;
-            }
-        }
+        let mounts: Vec<_> =
+            procfs::process::Process::myself()?.mountinfo()?.into_iter().map(|mount| mount.mount_point).collect();
+        PARTS
+            .iter()
+            .map(|part| self.slot.join(part))
+            .chain([Worktree::mirror_link(&self.slot)])
+            .try_for_each(|dir| empty(&dir, &mounts))?;
         archive::unpack(io::stdin().lock(), &self.slot, Limits::WORKSPACE)?;
         let (Parcel { run, seen_at, deviation }, worktree) = (self.parcel()?, self.worktree()?);
         deviation.iter().try_for_each(|deviation| worktree.trust_unchanged(deviation))?;
@@ -165,11 +170,7 @@ impl Errands {
     fn send(&self) -> anyhow::Result<()> {
         let _alone = self.alone()?;
         let mut tree = Tree::new(Limits::WORKSPACE);
-        let sequence =
-            present(fs::read_to_string(note(&self.slot, SEQUENCE)))?.and_then(|last| last.parse().ok()).unwrap_or(0u64)
-                + 1;
-        fs::write(note(&self.slot, SEQUENCE), sequence.to_string())?;
-        tree.add_bytes(SEQUENCE, sequence.to_string().into())?;
+        tree.add_bytes(SEQUENCE, jiff::Timestamp::now().as_microsecond().to_string().into())?;
         // What was work when it came goes back, even if a new rule ignores it.
         let came = self.parcel().ok().and_then(|parcel| parcel.deviation).unwrap_or_default();
         snapshot::capture(&self.worktree()?, &self.slot, &came, &mut tree)?;
@@ -179,4 +180,18 @@ impl Errands {
         archive::write(&tree, &mut out)?;
         Ok(out.flush()?)
     }
+}
+
+/// Other than of the volumes that a profile has mounted below it.
+fn empty(dir: &Path, mounts: &[PathBuf]) -> io::Result<()> {
+    for entry in present(fs::read_dir(dir))?.into_iter().flatten() {
+        let entry = entry?;
+        match entry.path() {
+            path if mounts.contains(&path) => {}
+            path if mounts.iter().any(|mount| mount.starts_with(&path)) => empty(&path, mounts)?,
+            path if entry.file_type()?.is_dir() => remove_tree(&path)?,
+            path => fs::remove_file(path)?,
+        }
+    }
+    Ok(())
 }

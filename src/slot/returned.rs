@@ -8,7 +8,7 @@ use crate::api::RunId;
 use crate::git::present;
 use crate::store::is_behind_link;
 
-/// Archives, each under its sequence number.
+/// Archives, each under the time at which it was taken.
 const RETURNED: &str = "returned";
 /// A complete worktree that is about to take the old one's place.
 const SUCCESSOR: &str = "successor";
@@ -36,6 +36,13 @@ impl Slot {
         let is_latest = superseded.pop() == Some(kept);
         superseded.iter().try_for_each(|file| present(fs::remove_file(file)).map(drop))?;
         Ok(is_latest)
+    }
+
+    /// For a slot that must go though its copy cannot be applied. A rescue keeps, and exports, what is in the git directory.
+    pub fn set_returned_aside(&self) -> Result<bool> {
+        let git_dir = self.worktree().git_dir();
+        let returned = self.last_returned()?.filter(|_| !self.has_successor() && !self.worktree().is_linked(&git_dir));
+        Ok(returned.map(|archive| rename_durably(&archive, &git_dir.join("returned.tar.zst"))).transpose()?.is_some())
     }
 
     pub fn has_successor(&self) -> bool {

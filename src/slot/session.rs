@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Result, Slot, Volume, read_versioned, rename_durably, write_versioned};
 use crate::api::{Checkpoint, SessionIdentity};
-use crate::git::present;
 use crate::rules::session::Existing;
 
 /// Within a slot.
@@ -81,7 +80,12 @@ impl Volume {
 
     /// What a run without a session left there is scratch.
     pub fn clear_session_dir(&self, slot: &Slot) -> Result<()> {
-        for entry in present(fs::read_dir(slot.dir().join(SESSION_DIR)))?.into_iter().flatten() {
+        let dir = slot.dir().join(SESSION_DIR);
+        if !is_directory(&dir) {
+            self.discard(&dir)?;
+            fs::create_dir_all(&dir)?;
+        }
+        for entry in fs::read_dir(movable(dir)?)? {
             self.discard(&movable(entry?.path())?)?;
         }
         Ok(())
@@ -121,16 +125,26 @@ impl Session {
     /// Only once the sandbox is proven gone. After a crash, call it again.
     pub fn take_back(&self, slot: &Slot, sandbox: Option<String>) -> Result<()> {
         if let Some(record) = self.record()?.filter(|record| record.lent_to.as_deref() == Some(slot.id())) {
-            move_entries(&slot.dir().join(SESSION_DIR), &self.files(&record))?;
-            self.save(&SessionRecord { lent_to: None, sandbox: sandbox.or(record.sandbox), ..record })?;
+            let dir = slot.dir().join(SESSION_DIR);
+            move_entries(&dir, &self.files(&record))?;
+            // Where the directory itself was taken away, the files are with no slot, and the last checkpoint stands.
+            self.save(&SessionRecord {
+                lent_to: (!is_directory(&dir)).then(String::new),
+                sandbox: sandbox.or(record.sandbox),
+                ..record
+            })?;
         }
         Ok(())
     }
 }
 
+fn is_directory(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|stat| stat.is_dir())
+}
+
 /// Not the directory itself, which a warm Pod has mounted already.
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
-    if from.is_symlink() || !from.is_dir() {
+    if !is_directory(from) {
         return Ok(());
     }
     fs::create_dir_all(to)?;

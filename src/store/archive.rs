@@ -51,7 +51,7 @@ pub fn write(tree: &Tree, out: impl Write) -> Result<()> {
 
 /// Succeeds only if the whole stream arrived intact. `root` must have no links in it.
 pub fn unpack(stream: impl Read, root: &Path, limits: Limits) -> Result<()> {
-    let mut frame = zstd::Decoder::new(stream)?;
+    let mut frame = zstd::Decoder::new(stream)?.single_frame();
     frame.window_log_max(23)?;
     let allowance = std::cell::Cell::new(MAX_HEADER_BYTES);
     let mut tar = tar::Archive::new(Metered { stream: frame, allowance: &allowance });

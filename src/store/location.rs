@@ -37,10 +37,25 @@ pub struct Location {
 }
 
 impl Location {
-    /// Sends no request. The error says what is wrong with the URL or the Secret.
+    /// Sends no request. `owner` tells this shard from all others that share the place. The error says what is wrong
+    /// with the URL or the Secret.
     pub fn open(&self, owner: &[&str]) -> Result<Store, String> {
         let url = Url::parse(&self.url).map_err(|error| format!("the URL is not valid: {error}"))?;
         let prefix = Path::from_url_path(url.path()).map_err(|_| "the URL's path is not a plain one")?;
+        // The limit on silence also covers the time that a request takes to send.
+        let [objects, uploads] =
+            [30, 600].map(|seconds| self.connect(&url, self.client(Duration::from_secs(seconds))?));
+        let root = prefix.join("v1").join(crate::api::names::digest(owner));
+        Ok(Store {
+            objects: objects?,
+            uploads: uploads?,
+            root,
+            keys: self.keys.clone(),
+            runtime: tokio::runtime::Handle::current(),
+        })
+    }
+
+    fn connect(&self, url: &Url, client: ClientOptions) -> Result<Arc<dyn ObjectStore>, String> {
         let bucket = url.host_str().unwrap_or_default();
         let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(10), ..Default::default() };
         // Its own errors may quote a value of the Secret.
@@ -48,7 +63,7 @@ impl Location {
         let objects: Arc<dyn ObjectStore> = match url.scheme() {
             "file" => Arc::new(LocalFileSystem::new().with_automatic_cleanup(true).with_fsync(true)),
             "s3" => {
-                let builder = AmazonS3Builder::new().with_client_options(self.client()?).with_retry(retry);
+                let builder = AmazonS3Builder::new().with_client_options(client).with_retry(retry);
                 // Every object is authenticated already.
                 let builder = builder.with_bucket_name(bucket).with_config(AmazonS3ConfigKey::UnsignedPayload, "true");
                 let settings = self.settings(&[&S3_LOGIN], &S3_OPTIONS)?;
@@ -60,12 +75,12 @@ impl Location {
                 )
             }
             "gs" => {
-                let builder = GoogleCloudStorageBuilder::new().with_client_options(self.client()?).with_retry(retry);
+                let builder = GoogleCloudStorageBuilder::new().with_client_options(client).with_retry(retry);
                 let key = self.secret.get(GCS_LOGIN).ok_or(format!("the Secret has no {GCS_LOGIN}"))?;
                 Arc::new(builder.with_bucket_name(bucket).with_service_account_key(key).build().map_err(invalid)?)
             }
             "az" => {
-                let builder = MicrosoftAzureBuilder::new().with_client_options(self.client()?).with_retry(retry);
+                let builder = MicrosoftAzureBuilder::new().with_client_options(client).with_retry(retry);
                 let (builder, settings) =
                     (builder.with_container_name(bucket), self.settings(&AZURE_LOGINS, &AZURE_OPTIONS)?);
                 Arc::new(
@@ -77,7 +92,7 @@ impl Location {
             }
             other => return Err(format!("{other}:// is not a kind of store")),
         };
-        Ok(Store::new(objects, prefix, owner, self.keys.clone()))
+        Ok(objects)
     }
 
     /// The first of `logins` that the Secret has whole, and those of `options` that it has.
@@ -105,11 +120,11 @@ impl Location {
         Ok(given.into_iter().filter_map(|(key, value)| Some((key.to_ascii_lowercase().parse().ok()?, value))))
     }
 
-    fn client(&self) -> Result<ClientOptions, String> {
+    fn client(&self, silence: Duration) -> Result<ClientOptions, String> {
         let authorities = self.secret.get("ca.crt").map(|pem| Certificate::from_pem_bundle(pem.as_bytes()));
         let authorities = authorities.transpose().map_err(|_| "ca.crt is not in PEM form")?.unwrap_or_default();
         // A download may be long, as long as it moves. Plain HTTP takes an endpoint that says so.
-        let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(Duration::from_secs(30));
+        let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(silence);
         Ok(authorities.into_iter().fold(options.with_allow_http(true), ClientOptions::with_root_certificate))
     }
 }

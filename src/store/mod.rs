@@ -76,18 +76,14 @@ impl From<object_store::Error> for Error {
 /// One shard's part of a store.
 pub struct Store {
     objects: Arc<dyn ObjectStore>,
+    /// The same store, with time for a slow upload.
+    uploads: Arc<dyn ObjectStore>,
     root: Path,
     keys: Keys,
     runtime: Handle,
 }
 
 impl Store {
-    /// `owner` tells this shard from all others that share the place.
-    pub fn new(objects: Arc<dyn ObjectStore>, prefix: Path, owner: &[&str], keys: Keys) -> Self {
-        let root = prefix.join("v1").join(crate::api::names::digest(owner));
-        Self { objects, root, keys, runtime: Handle::current() }
-    }
-
     pub fn key_id(&self) -> String {
         self.keys.current_id()
     }

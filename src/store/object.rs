@@ -36,7 +36,7 @@ impl Store {
             match (written, upload.parts) {
                 (Ok(()), Some(parts)) => Ok(parts.finish().await.map(drop)?),
                 (Ok(()), None) => {
-                    Ok(self.objects.put_opts(path, upload.pending.into(), PutMode::Create.into()).await.map(drop)?)
+                    Ok(self.uploads.put_opts(path, upload.pending.into(), PutMode::Create.into()).await.map(drop)?)
                 }
                 (Err(error), Some(parts)) => {
                     parts.abort().await.ok();
@@ -77,7 +77,7 @@ impl Write for Upload<'_> {
                 let parts = match &mut self.parts {
                     Some(parts) => parts,
                     none => {
-                        let upload = self.store.objects.put_multipart(self.path).await?;
+                        let upload = self.store.uploads.put_multipart(self.path).await?;
                         none.insert(WriteMultipart::new_with_chunk_size(upload, self.part))
                     }
                 };

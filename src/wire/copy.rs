@@ -14,7 +14,7 @@ pub const PARCEL: &str = "coppice/state/parcel.v1.json";
 
 /// A copy on its way back is a snapshot, with these beside it.
 pub const SESSION: &str = "session";
-/// A number that grows with each, so that one which arrives late replaces no later one.
+/// When it was taken, by the sandbox's clock, so that one which arrives late replaces no later one.
 pub const SEQUENCE: &str = "sequence";
 /// The command's output, where the provider does not keep that.
 pub const LOG: &str = "log";

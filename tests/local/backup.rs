@@ -263,3 +263,29 @@ fn a_backup_that_cannot_be_used_says_why() {
     t.workspace("w", json!({}));
     t.run("w", "true");
 }
+
+#[test]
+fn an_emptied_store_is_filled_again_and_a_part_that_was_unreadable_returns_later() {
+    let mut t = with_directory();
+    t.workspace("w", json!({}));
+    let refused = t.after("w", "git checkout -q --detach; echo unsaved > file");
+    assert!(t.repair("w", "Restore", refused.fingerprint()).is("BackedUp"));
+    let rescue = series(&t, ["slot", t.rescues()[0]["name"].as_str().unwrap()]);
+    let is_saved = || sh(t.dir.path(), &format!("ls {rescue} 2>/dev/null || true")).contains("manifest");
+    assert!(is_saved());
+    fs::rename(t.path("store"), t.path("emptied")).unwrap();
+    until("it is saved again", is_saved);
+    t.wait(REPOSITORY, "app", |it| it.is("BackedUp") && sh(t.dir.path(), "ls store/v1/* | wc -l") == "3");
+    t.wait(WORKSPACE, "w", |it| it.is("BackedUp"));
+
+    t.kill();
+    sh(t.dir.path(), &format!("mkdir away; mv $(ls {rescue}/* | grep -v manifest) away"));
+    wipe(&mut t);
+    recovered(&t, "w", 1);
+    t.wait(REPOSITORY, "app", |it| it.reason_of("BackedUp") == "BackupUnreadable");
+    t.kill();
+    sh(t.dir.path(), &format!("mv away/* {rescue}"));
+    t.start();
+    t.wait(REPOSITORY, "app", |it| it.is("BackedUp"));
+    assert_eq!(read(t.export_rescue().join("file")), "unsaved");
+}

@@ -42,10 +42,10 @@ fn submodules_travel_and_ignored_files_stay_where_they_are() {
     let files = t.workspace("w", json!({})).path();
     t.run("w", "mkdir build; echo kept > build/cache; echo notes > notes");
     let script = format!(
-        "cat build/cache; touch build/new; echo notes >> .gitignore; git commit -qam ignore; cd lib; git fetch -q; {}; echo edit > README",
+        "echo build/*; mkdir -p build; touch build/new; chmod a-w ../coppice/git/config; echo notes >> .gitignore; git commit -qam ignore; cd lib; git fetch -q; {}; echo edit > README",
         commit("inside")
     );
-    assert_eq!(t.run_with("w", &script, json!({"profile": "p"})).log(), "kept\n");
+    assert_eq!(t.run_with("w", &script, json!({"profile": "p"})).log(), "build/*\n");
     assert_eq!(
         sh(&files, "ls build; cat notes; cd lib; git fetch -q; git log -1 --format=%s; git status -s"),
         "cache\nnotes\ninside\n M README"
@@ -94,7 +94,7 @@ fn what_comes_back_is_not_trusted() {
     let send = |run: &str, id: &str, description: Value, script: &str, cut: usize| {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("snapshot.json"), description.to_string()).unwrap();
-        sh(dir.path(), &format!("printf 900 > sequence; {script}"));
+        sh(dir.path(), &format!("printf 9000000000000000000 > sequence; {script}"));
         let (mut tree, mut bytes) = (Tree::new(Limits::SESSION), Vec::new());
         tree.add("", dir.path()).and_then(|()| archive::write(&tree, &mut bytes)).unwrap();
         let path = format!("workspaces/w/copy?run={run}&sandbox={id}");
@@ -129,7 +129,9 @@ fn what_comes_back_is_not_trusted() {
         "mkdir files git; ln -s {out} files/out; ln -s {out} git/worktrees; ln -s {out}/config git/config; ln -s {out} session; ln -s {out}/file log"
     );
     send(&run, &id, with_paths(&["out", "out/file"]), &links, 0).unwrap();
-    t.delete(INTENT, "run");
+    t.start_deleting(INTENT, "run");
+    assert!(t.wait_for(INTENT, "run", "CopyBackFailed").message().contains("a later snapshot"));
+    t.try_patch(INTENT, "run", json!({"metadata": {"annotations": {"coppice.dev/abandon": "true"}}})).unwrap();
     t.wait_for(WORKSPACE, "w", "WorktreeNotRegistered");
     assert_eq!(snapshot(&outside, "-"), intact);
 }

@@ -150,3 +150,13 @@ fn live() {
     suite::endings_say_what_happened(&t);
     suite::deletion_loses_no_work(&t);
 }
+
+#[test]
+fn a_sandbox_that_cannot_be_given_its_copy_can_be_deleted() {
+    let d = AtDaytona::new(json!({"envSecretRef": {"name": "missing"}}));
+    d.workspace("w", json!({}));
+    apply(&d, "run", json!({}));
+    assert!(d.wait_for(INTENT, "run", "CopyInFailed").message().contains("no Secret missing"));
+    d.delete(INTENT, "run");
+    assert_eq!(d.sandboxes(), 0);
+}

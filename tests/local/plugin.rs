@@ -235,3 +235,22 @@ fn metrics_count_what_happened_and_the_chart_names_no_others() {
     let unknown: Vec<_> = chart.lines().filter(|name| !served.contains(name)).collect();
     assert!(unknown.is_empty() && chart.lines().count() >= 10, "{unknown:?}");
 }
+
+#[test]
+fn the_fan_out_example_runs_fifty_tasks() {
+    let t = Fixture::new();
+    let tasks: String = (0..50).map(|index| format!("task '{index}' $(x)\r\n")).collect();
+    std::fs::write(t.path("tasks"), tasks).unwrap();
+    let (root, config) = (env!("CARGO_MANIFEST_DIR"), kubeconfig().display());
+    let tools = stdout(Command::new(format!("{root}/hack/tools")).output().unwrap());
+    let tree = sh(
+        t.dir.path(),
+        &format!(
+            r#"ln -s {COPPICE} kubectl-coppice; cp {config} mine; export PATH=$PWD:{tools}:$PATH KUBECONFIG=$PWD/mine HOME=$PWD
+  kubectl config set-context --current --namespace {}; {root}/examples/fan-out.sh tasks -- git commit -q --allow-empty -m"#,
+            t.name
+        ),
+    );
+    assert_eq!(tree.matches(", 1 ahead").count(), 50, "{tree}");
+    assert_eq!(sh(&t.remote.bare, "git log --branches --format=%s | grep -c \"^task '[0-9]*' \\$(x)$\""), "50");
+}

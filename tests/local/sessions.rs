@@ -256,3 +256,33 @@ fn a_session_whose_state_is_gone_never_starts_empty() {
     stdout(t.coppice(&["session", "delete", "s"]));
     assert_eq!(t.finished("run").reason(), "Completed");
 }
+
+#[test]
+fn a_link_in_the_state_directorys_place_is_not_followed() {
+    let t = Fixture::new();
+    let files = t.workspace("w", json!({})).path();
+    t.apply(SESSION, "s", spec());
+    run(&t, "s", "echo one > file");
+    for spec in [json!({}), json!({"session": "s"})] {
+        t.run_with("w", r#"rm -r "$COPPICE_SESSION"; ln -s ../workspace "$COPPICE_SESSION""#, spec);
+        assert_eq!((&*sh(&files, "git status -s"), &*run(&t, "s", "ls")), ("", "file\n"));
+    }
+}
+
+#[test]
+fn no_run_starts_a_session_afresh_that_the_backup_may_have() {
+    let (mut t, s3) = with_s3();
+    t.apply(SESSION, "s", spec());
+    run(&t, "s", "echo one > file");
+    t.kill();
+    fs::remove_dir_all(t.volume()).unwrap();
+    [(SESSION, "s"), (WORKSPACE, "w")].iter().for_each(|(kind, name)| t.force_delete(*kind, name));
+    s3.inject(|_| Some(Fault::Refuse(503)));
+    t.apply(SESSION, "s", spec());
+    t.start();
+    t.workspace("w", json!({}));
+    t.apply_intent("run", "w", "cat \"$COPPICE_SESSION/file\"", json!({"session": "s"}));
+    t.wait_for(SESSION, "s", "StoreUnavailable");
+    s3.inject(|_| None);
+    assert_eq!(t.finished("run").log(), "one\n");
+}

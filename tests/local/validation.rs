@@ -175,7 +175,60 @@ fn generated_crds_are_current() {
 
 #[test]
 fn every_reason_is_documented() {
-    let docs = project_files("docs", "md").concat();
-    let missing: Vec<_> = Reason::ALL.iter().filter(|reason| !docs.contains(&format!("`{reason}`"))).collect();
+    let page = doc("troubleshooting");
+    let has_action = |reason: &Reason| {
+        page.lines()
+            .filter_map(|row| row.split_once(" | "))
+            .any(|(reasons, action)| reasons.contains(&format!("`{reason}`")) && action.len() > 8)
+    };
+    let missing: Vec<_> = Reason::ALL.iter().filter(|reason| !has_action(reason)).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+fn doc(page: &str) -> String {
+    read(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
+}
+
+/// Those of a spec at any depth, and those of a status, but not what is inside Kubernetes' own types.
+fn fields(schema: &Value, depth: usize) -> Vec<String> {
+    let properties = schema["properties"].as_object().filter(|_| depth > 0).into_iter().flatten();
+    let is_foreign = |name: &str| ["template", "networkPolicy", "resources", "tolerations"].contains(&name);
+    properties
+        .flat_map(|(name, inner)| {
+            fields(inner, if is_foreign(name) { 0 } else { depth - 1 }).into_iter().chain([name.clone()])
+        })
+        .collect()
+}
+
+#[test]
+fn every_field_and_command_is_documented() {
+    let shared = ["architecture", "backup", "branch-rules", "copied-sandboxes"].map(doc).concat();
+    for crd in coppice::api::crds() {
+        let page = doc(&crd.spec.names.kind.to_lowercase());
+        let schema = &json!(crd.spec.versions[0].schema)["openAPIV3Schema"]["properties"];
+        let words = |text: &str| {
+            text.split('`')
+                .skip(1)
+                .step_by(2)
+                .flat_map(|code| code.split(|c: char| !c.is_alphanumeric()))
+                .map(String::from)
+                .collect::<Vec<_>>()
+        };
+        let (own, anywhere) = (words(&page), words(&(page.clone() + &shared)));
+        let mut missing = [fields(&schema["spec"], 1), fields(&schema["status"], 1)].concat();
+        missing.retain(|field| !own.contains(field) && !["conditions", "observedGeneration"].contains(&&**field));
+        missing.extend(fields(&schema["spec"], 9).into_iter().filter(|field| !anywhere.contains(field)));
+        assert!(missing.is_empty(), "{}: {missing:?}", crd.spec.names.kind);
+    }
+    let (help, page) = (stdout(Command::new(COPPICE).arg("--help").output().unwrap()), doc("cli"));
+    let commands =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let missing: Vec<_> = commands
+        .filter(|command| {
+            *command != "help"
+                && !page.contains(&format!("`{command}"))
+                && !page.contains(&format!("coppice {command}"))
+        })
+        .collect();
     assert!(missing.is_empty(), "{missing:?}");
 }

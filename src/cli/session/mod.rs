@@ -79,11 +79,12 @@ impl Sessions {
             Self::Delete { names } => {
                 for name in names {
                     let object = session.cluster.get::<AgentSession>(&session.key(&name)?).await?;
-                    match keeper_of(&name) {
-                        Ok(keeper) => keeper.delete(&format!("sessions/{name}")).await?,
-                        Err(_) if object.is_some() => found.require_all()?,
-                        Err(error) => return Err(error),
-                    }
+                    let keeper = match (keeper_of(&name), &object) {
+                        // The backup may have what the volume lacks.
+                        (Err(_), Some(object)) => keepers.of(&session.get(&object.spec.workspace).await?),
+                        (keeper, _) => keeper,
+                    };
+                    keeper?.delete(&format!("sessions/{name}")).await?;
                     if object.is_some() {
                         let unstamp = serde_json::json!({"metadata": {"annotations": {names::KEPT_BY: null}}});
                         session.cluster.merge::<AgentSession>(&session.key(&name)?, unstamp).await?;

@@ -19,7 +19,10 @@ use crate::slot::{Slot, write_durably};
 use crate::snapshot::{Snapshot, read_plain};
 use crate::store::{Limits, Tree, archive};
 use crate::wire::copy::{LOG, PARCEL, PARTS, Parcel, SEQUENCE};
-use crate::wire::run::{self, Run, RunDir, STATE_DIR};
+use crate::wire::run::{self, Run, RunDir};
+
+/// In the slot, out of any sandbox's reach: the last copied run, and its sandbox.
+const VISITOR: &str = "visitor";
 
 #[derive(Deserialize)]
 pub struct Visitor {
@@ -32,10 +35,11 @@ fn admit(slot: &Slot, visitor: &Visitor) -> Result<(Run, File), Failure> {
     let gone = |why: &str| Failure(StatusCode::GONE, why.into());
     let accepted = RunDir::of(slot.dir()).accept(|run| run.id == visitor.run)?;
     let accepted = accepted.ok_or_else(|| Failure::refused("this run does not hold the workspace"))?;
-    let (claim, sandbox) = (slot.dir().join(STATE_DIR).join(visitor.run.as_str()), visitor.sandbox.to_string());
-    match read_plain(&claim, 64)? {
-        None => write_durably(&claim, sandbox.as_bytes())?,
-        Some(first) if first == sandbox.as_bytes() => {}
+    let (claim, run) = (slot.dir().join(VISITOR), visitor.run.as_str());
+    let visitor = format!("{run} {}", visitor.sandbox);
+    match present(fs::read_to_string(&claim))?.filter(|first| first.starts_with(run)) {
+        None => write_durably(&claim, visitor.as_bytes())?,
+        Some(first) if first == visitor => {}
         Some(_) => return Err(gone("another sandbox has had this run")),
     }
     Ok(accepted)
@@ -52,7 +56,13 @@ pub async fn hand_out(
         let (_fence, _no_repack, mut tree) = (fence, shard.rescues.blocking_read(), Tree::new(Limits::WORKSPACE));
         let parcel = Parcel { run, seen_at: shard.seen_at(&slot).into(), deviation: slot.worktree().deviation().ok() };
         tree.add_bytes(PARCEL, serde_json::to_vec(&parcel)?)?;
-        PARTS.iter().try_for_each(|part| tree.add(part, &slot.dir().join(part)))?;
+        // Ignored files would not come back, so they do not go.
+        let ignored =
+            slot.worktree().ignored().unwrap_or_default().into_iter().map(|path| slot.worktree().files().join(path));
+        let ignored: std::collections::HashSet<_> = ignored.collect();
+        for (part, dir) in PARTS.map(|part| (part, slot.dir().join(part))) {
+            tree.add_where(part, &dir, |path| ignored.is_empty() || !ignored.contains(&dir.join(path)))?;
+        }
         // Refs before objects, since a fetch may be under way. Large files are in the worktree already.
         let is_needed = |path: &FilePath| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -67,6 +77,15 @@ pub async fn hand_out(
         Ok(archive::write(&tree, out)?)
     })
     .await
+}
+
+/// Succeeds if no sandbox has had a copy, and then none ever will.
+pub async fn withdraw(
+    State(keeper): State<Arc<Keeper>>,
+    Path(target): Path<Target>,
+    Query(visitor): Query<Visitor>,
+) -> Result<(), Failure> {
+    block_in_place(|| admit(&workspaces::find(&keeper, &target)?.1, &visitor).map(drop))
 }
 
 /// Answers only once the copy is on the disk, and is known to be one that can be applied.
@@ -91,10 +110,11 @@ pub async fn take_back(
         }
         let sequence =
             read_plain(&staged.dir().join(SEQUENCE), 20)?.and_then(|text| String::from_utf8(text).ok()?.parse().ok());
-        let is_latest = slot
-            .keep_returned(&file, sequence.ok_or_else(|| Failure::refused("the snapshot has no sequence number"))?)?;
+        if !slot.keep_returned(&file, sequence.ok_or_else(|| Failure::refused("the snapshot has no time"))?)? {
+            return Err(Failure::refused("the keeper has a later snapshot"));
+        }
         let log = staged.dir().join(LOG);
-        if is_latest && log.symlink_metadata().is_ok_and(|stat| stat.is_file()) {
+        if log.symlink_metadata().is_ok_and(|stat| stat.is_file()) {
             fs::set_permissions(&log, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
             fs::rename(log, shard.volume.log(&visitor.run))?;
         }

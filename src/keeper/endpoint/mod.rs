@@ -28,7 +28,7 @@ pub async fn serve(keeper: &Arc<Keeper>) -> io::Result<()> {
         .route("/rescues/{name}", get(rescues::export).delete(rescues::delete))
         .route("/workspaces/{name}/diff", get(workspaces::diff))
         .route("/workspaces/{name}/export", get(workspaces::export))
-        .route("/workspaces/{name}/copy", get(copies::hand_out).put(copies::take_back))
+        .route("/workspaces/{name}/copy", get(copies::hand_out).put(copies::take_back).delete(copies::withdraw))
         .route("/logs/{name}", get(copies::log))
         .route("/sessions", get(sessions::list))
         .route("/sessions/{name}", get(sessions::export).put(sessions::import).delete(sessions::delete));

@@ -47,7 +47,9 @@ pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let staged = shard.volume.scratch()?;
     let dir = staged.dir().to_owned();
     stream::receive(body, move |body| archive::unpack(body, &dir, Limits::SESSION)).await?;
-    let store = shard.session_store(&target.repository(&keeper)?.spec).await?;
+    let repository = target.repository(&keeper)?;
+    let store = shard.session_store(&repository.spec).await?;
+    shard.vault.require_known(&repository.spec, vault::of_session(name))?;
     let object = keeper.world.cluster.get::<AgentSession>(&target.key(name)).await?;
     let identity = object.ok_or_else(|| Failure::absent(format!("there is no AgentSession {name}")))?.identity();
     let (folder, files) = (Folder::read(staged.dir()).map_err(Failure::refused)?, staged.dir().join(STATE));
@@ -57,7 +59,7 @@ pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let _alone = shard.vault.lock(vault::of_session(name)).await;
     if let Some(known) = shard.volume.session(name).record()? {
         let (mut tree, mut existing) = (Tree::new(Limits::SESSION), known.existing());
-        existing.in_use &= !sessions::is_stranded(&shard, &known)?;
+        existing.in_use &= !sessions::is_stranded(&shard, &known);
         let content = block_in_place(|| tree.add("", &files).and_then(|()| tree.digest()))?;
         if admit(&existing, &identity, &content, folder.exported.as_deref()).map_err(Failure::refused)?
             == Admission::Unchanged
@@ -66,7 +68,7 @@ pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
         }
     }
     let record = SessionRecord { sandbox: folder.sandbox, ..SessionRecord::new(identity) };
-    let record = sessions::write_checkpoint(&store, &files, vault::Origin::Import, record)?;
+    let record = sessions::write_checkpoint(&store, &files, vault::Origin::Import, record).await?;
     shard.flush().await?;
 
     Ok(block_in_place(|| shard.volume.install_session(&record, &files))?)
@@ -78,12 +80,13 @@ pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let (_alone, session) = (shard.vault.lock(name).await, shard.volume.session(&target.name));
     if let Some(record) = session.record()?
         && record.lent_to.is_some()
-        && !sessions::is_stranded(&shard, &record)?
+        && !sessions::is_stranded(&shard, &record)
     {
         return Err(Failure::refused("a run has the session; delete it afterwards"));
     }
     block_in_place(|| stores.iter().try_for_each(|target| target.store.series(&name).remove()))?;
     shard.volume.discard(session.dir())?;
+    keeper.backups.wake(shard.key.clone());
     keeper.upkeep.wake(shard.key.clone());
     Ok(())
 }

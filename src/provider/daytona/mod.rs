@@ -35,8 +35,9 @@ pub struct Daytona {
     pauses: Pauses,
     /// Those that the last listing found, for the ones that have no intent.
     listed: Mutex<HashMap<Identity, (Settings, String)>>,
-    /// With the time at which each sandbox's lifetime was last renewed.
-    toolboxes: Mutex<HashMap<Identity, (Toolbox, Option<Instant>)>>,
+    toolboxes: Mutex<HashMap<Identity, Toolbox>>,
+    /// When each sandbox's lifetime was last renewed.
+    renewed: Mutex<HashMap<Identity, Instant>>,
 }
 
 impl Daytona {
@@ -48,6 +49,7 @@ impl Daytona {
             pauses: Pauses::default(),
             listed: Mutex::default(),
             toolboxes: Mutex::default(),
+            renewed: Mutex::default(),
         }
     }
 
@@ -161,12 +163,10 @@ impl Daytona {
     }
 
     /// The lifetime is a backstop for a cluster that is gone, so it is pushed back for as long as anyone comes for the work.
-    async fn renew(&self, identity: &Identity, last: Option<Instant>) -> Option<Instant> {
+    async fn renew(&self, identity: &Identity) -> Option<()> {
         let lifetime =
             self.world.intents.get(&identity.intent)?.status.as_ref()?.creation.as_ref()?.daytona.as_ref()?.lifetime;
-        if last.is_some_and(|last| last.elapsed() < lifetime.get() / 24) {
-            return last;
-        }
+        self.renewed.lock().get(identity).is_none_or(|last| last.elapsed() >= lifetime.get() / 24).then_some(())?;
         let renewed = async {
             let (client, id) = self.client_for(identity).await?;
             Ok::<_, Error>(client.renew_lifetime(&id.unwrap_or_default()).await?)
@@ -174,8 +174,8 @@ impl Daytona {
         renewed
             .await
             .inspect_err(|error| tracing::warn!(intent = %identity.intent, %error, "a lifetime was not renewed"))
-            .ok()
-            .map(|()| Instant::now())
+            .ok()?;
+        self.renewed.lock().insert(identity.clone(), Instant::now()).map(drop)
     }
 
     /// One that its intent will never look at, such as a late twin of the one on record.
@@ -249,7 +249,7 @@ impl Provider for Daytona {
         };
         let (client, mut labels) = (self.client(&identity.intent.namespace, settings).await?, self.labels(identity));
         // An intent that lost its status in a restore has lost count of its attempts too.
-        if let Ok((_, Some(remote))) = self.find(identity).await {
+        if let (_, Some(remote)) = self.find(identity).await.map_err(|error| CreateError::Unavailable(error.0))? {
             return Ok(describe(remote));
         }
         (labels[HOME], labels[ATTEMPT]) =
@@ -262,14 +262,18 @@ impl Provider for Daytona {
         if let Some(remote) = remote.as_ref().filter(|remote| ["failed", "lost"].contains(&&*remote.status)) {
             client.delete(&remote.id).await?;
         }
-        if remote.as_ref().is_none_or(|remote| remote.status != "running") {
-            self.toolboxes.lock().remove(identity);
+        match remote.as_ref().map(|remote| &*remote.status) {
+            // It gets no errands, and still has its work.
+            Some("pausing" | "paused" | "stopping" | "stopped") => drop(self.renew(identity).await),
+            None | Some("deleting" | "deleted" | "failed" | "lost") => {
+                drop((self.toolboxes.lock().remove(identity), self.renewed.lock().remove(identity)))
+            }
+            Some(_) => {}
         }
         Ok(remote.map(describe))
     }
 
     async fn stop(&self, identity: &Identity) -> Result<(), Error> {
-        self.toolboxes.lock().remove(identity);
         match self.find(identity).await? {
             (client, Some(remote)) if !remote.status.starts_with("delet") => Ok(client.delete(&remote.id).await?),
             _ => Ok(()),
@@ -278,12 +282,12 @@ impl Provider for Daytona {
 
     async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {
         let known = self.toolboxes.lock().get(identity).cloned();
-        let renewed = self.renew(identity, known.as_ref().and_then(|(_, renewed)| *renewed)).await;
+        self.renew(identity).await;
         let toolbox = match known {
-            Some((toolbox, _)) => toolbox,
+            Some(toolbox) => toolbox,
             None => self.connect(identity).await?,
         };
-        self.toolboxes.lock().insert(identity.clone(), (toolbox.clone(), renewed));
+        self.toolboxes.lock().insert(identity.clone(), toolbox.clone());
         // The token may have expired, and the next try gets another.
         toolbox.errand(errand, input).await.inspect_err(|_| drop(self.toolboxes.lock().remove(identity)))
     }
