@@ -56,9 +56,6 @@ impl Worktree {
                 && matches!(Pointer::in_blob(&repository, *blob), Ok(None))
         };
         let (mut ignored, nested) = self.expand_ignored(&survey)?;
-        // No rule ignores a file that was added by force.
-        let staged: BTreeSet<_> = survey.changed.iter().collect();
-        ignored.retain(|path| !staged.contains(path));
         let mut submodule_has_work = false;
         for submodule in &survey.submodules {
             let (place, inner) = (
@@ -159,6 +156,9 @@ impl Worktree {
                 }
             }
         }
+        // No rule ignores a file that was added by force.
+        let staged: BTreeSet<_> = survey.changed.iter().collect();
+        ignored.retain(|path| !staged.contains(path));
         Ok((ignored, nested))
     }
 

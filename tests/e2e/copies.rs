@@ -75,7 +75,7 @@ fn killing_the_operator_or_the_keeper_during_either_copy_loses_nothing() {
         let pod = t
             .get(POD, t.wait(INTENT, name, |intent| !intent["status"]["sandbox"].is_null()).text("/status/sandbox/id"));
         for errand in ["receive", "send"] {
-            until(errand, || (0..100).any(|_| !processes(&pod, errand).is_empty()));
+            until(errand, || (0..20).any(|_| !processes(&pod, errand).is_empty()));
             crash(
                 &if name == "operator" { crate::availability::leader() } else { t.get(POD, "coppice-app-0-0") },
                 name,

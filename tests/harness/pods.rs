@@ -48,11 +48,10 @@ pub fn kubectl(args: &[&str]) -> String {
 pub fn processes(pod: &Object, word: &str) -> Vec<procfs::process::Process> {
     let uid = pod.text("/metadata/uid");
     let is_its = |process: &procfs::process::Process| {
-        let groups = std::fs::read_to_string(format!("/proc/{}/cgroup", process.pid)).unwrap_or_default();
-        groups.contains(uid)
-            && process.cmdline().is_ok_and(|words| {
-                words[..words.len().min(3)].iter().any(|its| its == word) && words[0].ends_with("coppice")
-            })
+        let mounts = || std::fs::read_to_string(format!("/proc/{}/mountinfo", process.pid)).unwrap_or_default();
+        let is_coppice =
+            |words: Vec<String>| words.iter().take(3).any(|its| its == word) && words[0].ends_with("coppice");
+        process.cmdline().is_ok_and(is_coppice) && mounts().contains(uid)
     };
     procfs::process::all_processes().unwrap().flatten().filter(is_its).collect()
 }

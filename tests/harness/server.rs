@@ -20,10 +20,9 @@ pub fn start_api_server() -> (PathBuf, Child) {
     let line = BufReader::new(server.stdout.take().unwrap()).lines().next();
     let kubeconfig = PathBuf::from(line.expect("the API server did not start").unwrap());
 
-    let install =
-        r#"PATH=$("$1"):$PATH; "$0" crds | kubectl apply -f - && kubectl wait --for=condition=Established crd --all"#;
+    let install = r#"PATH=$("$1/tools"):$PATH; "$0" crds | kubectl apply -f - && "$1/await-crds""#;
     let mut command = Command::new("sh");
-    command.args(["-c", install, COPPICE]).arg(hack.join("tools")).env("KUBECONFIG", &kubeconfig);
+    command.args(["-c", install, COPPICE]).arg(&hack).env("KUBECONFIG", &kubeconfig);
     stdout(command.env("KUBECACHEDIR", kubeconfig.with_file_name("cache")).output().unwrap());
     (kubeconfig, server)
 }
