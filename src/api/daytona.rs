@@ -3,6 +3,7 @@
 use kube::KubeSchema;
 use serde::{Deserialize, Serialize};
 
+use super::repository::one_minute;
 use super::{Period, SecretRef};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
@@ -56,8 +57,4 @@ fn live_service() -> String {
 
 fn one_day() -> Period {
     Period::seconds(24 * 3600)
-}
-
-fn one_minute() -> Period {
-    Period::seconds(60)
 }

@@ -100,3 +100,9 @@ fn embedded<T: schemars::JsonSchema>(generator: &mut schemars::SchemaGenerator) 
     RecursiveTransform(|schema: &mut schemars::Schema| drop(schema.remove("description"))).transform(&mut schema);
     schema
 }
+
+/// An object without its null fields, for a receiver that has defaults of its own.
+pub fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}

@@ -206,7 +206,7 @@ fn four() -> u16 {
     4
 }
 
-fn one_minute() -> Period {
+pub(super) fn one_minute() -> Period {
     Period::seconds(60)
 }
 

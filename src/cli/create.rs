@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::connection::{Connection, Session};
 use super::follow::state_of;
-use crate::api::{ExecutionWorkspace, Posture, Reason, WorkspaceRepository, names};
+use crate::api::{ExecutionWorkspace, Posture, Reason, WorkspaceRepository, names, without_nulls};
 use crate::cluster::Object;
 
 #[derive(clap::Args)]
@@ -45,11 +45,7 @@ pub struct Create {
 
 /// Has only what was asked for, and so leaves every default to the API server.
 pub fn manifest<K: Object>(metadata: Value, spec: Value) -> Value {
-    let given = |mut fields: Value| {
-        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        fields
-    };
-    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": given(metadata), "spec": given(spec)})
+    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": without_nulls(metadata), "spec": without_nulls(spec)})
 }
 
 impl Session {

@@ -30,7 +30,14 @@ impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
         let (api, params) = (self.cluster.api::<K>(&key.namespace), post());
         let written = self.wrote(self.cluster.call(api.replace_status(&key.name, &params, &updated)).await?);
 
-        let routine = [Reason::Creating, Reason::Fetching, Reason::Finishing, Reason::WorkspaceNotReady];
+        let routine = [
+            Reason::Creating,
+            Reason::Fetching,
+            Reason::Finishing,
+            Reason::WorkspaceNotReady,
+            Reason::BackupPending,
+            Reason::Importing,
+        ];
         if let Some(state) = news.filter(|state| !routine.contains(&state.reason)) {
             self.cluster.announce(
                 &*written,

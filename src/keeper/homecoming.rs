@@ -39,7 +39,7 @@ impl Tenancy<'_> {
                 block_in_place(|| snapshot.apply(&fresh.worktree(), shard.seen_at(slot)))?;
                 // Without one of its own, the successor leaves the session as it was.
                 fs::remove_dir(fresh.dir().join(SESSION_DIR))?;
-                if staged.dir().join(SESSION).symlink_metadata().is_ok_and(|stat| stat.is_dir()) {
+                if crate::git::is_directory(&staged.dir().join(SESSION)) {
                     fs::rename(staged.dir().join(SESSION), fresh.dir().join(SESSION_DIR))?;
                 }
                 shard.flush().await?;

@@ -21,7 +21,8 @@ pub async fn refill(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next>
     let (Some(shard), Some(repository)) = (shard, repository) else { return Ok(Next::Idle) };
     let Some(tip) = shard.upstream.listing().default_tip().cloned() else { return Ok(Next::Idle) };
 
-    let stepped = step(&shard, &tip, &Recipe::of(&repository.spec, None), &wanted(&keeper, &shard, &repository)).await;
+    let (recipe, wanted) = (Recipe::of(&repository.spec, None), wanted(&keeper, &shard, &repository));
+    let stepped = Goal { shard: &shard, tip, recipe, wanted }.step().await;
     let standbys = block_in_place(|| shard.survey_standbys());
     let watching = standbys.iter().any(|standby| standby.phase != StandbyPhase::Claimed);
     if std::mem::replace(&mut *shard.standbys.lock(), standbys.clone()) != standbys {
@@ -52,72 +53,105 @@ fn wanted(keeper: &Keeper, shard: &Shard, repository: &WorkspaceRepository) -> V
     wanted
 }
 
-/// Does the most useful thing, and says whether there was one.
-async fn step(
-    shard: &Shard,
-    tip: &CommitId,
-    recipe: &Recipe,
-    wanted: &[(Option<ProfileRevision>, usize)],
-) -> Result<bool, Halt> {
-    let pool = &shard.pool;
-    let room = shard.volume.room(Footprint::default())?;
-    let another_fits = shard.volume.room(*pool.footprint.lock())? == Room::Ample;
-    let give_way = || pool.give_way();
-    let pace = Pace::Yielding(&give_way);
-    let spares = pool.spares.lock().clone();
-    let count = |profile: &Option<ProfileRevision>| spares.iter().filter(|spare| spare.profile == *profile).count();
-    let target =
-        |profile: &Option<ProfileRevision>| wanted.iter().find(|(of, _)| of == profile).map_or(0, |(_, count)| *count);
+/// What the pool should be like. Each step does one thing, and says whether there was one to do.
+struct Goal<'a> {
+    shard: &'a Shard,
+    tip: CommitId,
+    recipe: Recipe,
+    wanted: Vec<(Option<ProfileRevision>, usize)>,
+}
 
-    if let Some(extra) = pool.take(|spare| {
-        (room == Room::Short || spare.recipe != *recipe || count(&spare.profile) > target(&spare.profile)).then_some(())
-    }) {
-        return Ok(shard.volume.discard(extra.slot.dir()).map(|()| true)?);
-    }
-    if room == Room::Short || pool.pristine.read().await.as_ref().is_some_and(|pristine| pristine.recipe != *recipe) {
-        let pristine = pool.pristine.write().await.take();
-        return Ok(pristine.map(|pristine| shard.volume.discard(pristine.slot.dir())).transpose()?.is_some());
-    }
-    // First, and without giving way, since it makes every user's checkout faster.
-    let pristine = pool.pristine.read().await.as_ref().map(|pristine| pristine.commit.clone());
-    match pristine {
-        Some(commit) if commit == *tip => {}
-        Some(_) => {
-            // Before the lock, which users' checkouts wait for.
-            shard.fetch_large_files(shard.mirror(), &shard.upstream.url(), tip, recipe).await?;
-            let mut pristine = pool.pristine.write().await;
-            *pristine = catch_up(shard, pristine.take(), tip, Pace::Full).await?;
+impl Goal<'_> {
+    /// The pristine tree comes before the spares, since it makes every user's checkout faster.
+    async fn step(&self) -> Result<bool, Halt> {
+        if self.drop_surplus().await? || self.tend_pristine().await? {
             return Ok(true);
         }
-        None if another_fits => {
-            let pristine = measured(shard, shard.make_spare(Some(PRISTINE), tip, recipe, pace)).await?;
-            pristine.seal(&shard.volume)?;
-            *pool.pristine.write().await = Some(pristine);
-            return Ok(true);
+        if self.shard.pool.pristine.read().await.is_none() {
+            return Ok(false);
         }
-        None => return Ok(false),
+        block_in_place(|| self.shard.pool.give_way());
+        Ok(self.update_a_spare().await? || self.add_a_spare().await?)
     }
 
-    block_in_place(give_way);
-    // A warm sandbox's worktree is moved when it is claimed, unless that cannot be done.
-    let is_behind = |spare: &Spare| {
-        spare.commit != *tip
-            && (spare.profile.is_none()
-                || !spare.can_reach(tip)
-                || !shard.mirror().can_advance(&spare.commit, tip).unwrap_or(false))
-    };
-    if let Some(behind) = block_in_place(|| pool.take(|spare| is_behind(spare).then_some(()))) {
-        let current = catch_up(shard, Some(behind), tip, pace).await?;
-        pool.spares.lock().extend(current);
-        return Ok(true);
+    /// For each kind of spare, how many there are and how many there should be.
+    fn stock(&self) -> Vec<(&Option<ProfileRevision>, usize, usize)> {
+        let spares = self.shard.pool.spares.lock();
+        self.wanted
+            .iter()
+            .map(|(profile, wanted)| {
+                (profile, spares.iter().filter(|spare| spare.profile == *profile).count(), *wanted)
+            })
+            .collect()
     }
-    let lacking =
-        wanted.iter().filter(|(profile, target)| count(profile) < *target).min_by_key(|(profile, _)| count(profile));
-    let Some((profile, _)) = lacking.filter(|_| another_fits) else { return Ok(false) };
-    let spare = Spare { profile: profile.clone(), ..measured(shard, shard.make_spare(None, tip, recipe, pace)).await? };
-    spare.seal(&shard.volume)?;
-    pool.spares.lock().push(spare);
-    Ok(true)
+
+    async fn drop_surplus(&self) -> Result<bool, Halt> {
+        let (Shard { pool, volume, .. }, stock) = (self.shard, self.stock());
+        let is_short = volume.room(Footprint::default())? == Room::Short;
+        let is_useless = |spare: &Spare| is_short || spare.recipe != self.recipe;
+        let is_wanted =
+            |spare: &Spare| stock.iter().any(|(profile, count, wanted)| **profile == spare.profile && count <= wanted);
+        let mut surplus = pool.take(|spare| (is_useless(spare) || !is_wanted(spare)).then_some(()));
+        if surplus.is_none() && pool.pristine.read().await.as_ref().is_some_and(is_useless) {
+            surplus = pool.pristine.write().await.take();
+        }
+        Ok(surplus.map(|spare| volume.discard(spare.slot.dir())).transpose()?.is_some())
+    }
+
+    async fn tend_pristine(&self) -> Result<bool, Halt> {
+        let shard = self.shard;
+        let commit = shard.pool.pristine.read().await.as_ref().map(|pristine| pristine.commit.clone());
+        match commit {
+            Some(commit) if commit == self.tip => return Ok(false),
+            Some(_) => {
+                // Before the lock, which users' checkouts wait for.
+                shard.fetch_large_files(shard.mirror(), &shard.upstream.url(), &self.tip, &self.recipe).await?;
+                let mut pristine = shard.pool.pristine.write().await;
+                *pristine = catch_up(shard, pristine.take(), &self.tip, Pace::Full).await?;
+            }
+            None => {
+                let Some(pristine) = self.make(Some(PRISTINE), None).await? else { return Ok(false) };
+                *shard.pool.pristine.write().await = Some(pristine);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn update_a_spare(&self) -> Result<bool, Halt> {
+        let (shard, tip) = (self.shard, &self.tip);
+        // A warm sandbox's worktree is moved when it is claimed, unless that cannot be done.
+        let can_wait = |spare: &Spare| {
+            spare.profile.is_some()
+                && spare.can_reach(tip)
+                && shard.mirror().can_advance(&spare.commit, tip).unwrap_or(false)
+        };
+        let behind =
+            block_in_place(|| shard.pool.take(|spare| (spare.commit != *tip && !can_wait(spare)).then_some(())));
+        let is_any = behind.is_some();
+        let current = catch_up(shard, behind, tip, Pace::Yielding(&|| shard.pool.give_way())).await?;
+        shard.pool.spares.lock().extend(current);
+        Ok(is_any)
+    }
+
+    async fn add_a_spare(&self) -> Result<bool, Halt> {
+        let scarcest =
+            self.stock().into_iter().filter(|(_, count, wanted)| count < wanted).min_by_key(|(_, count, _)| *count);
+        let Some((profile, ..)) = scarcest else { return Ok(false) };
+        Ok(self.make(None, profile.clone()).await?.map(|spare| self.shard.pool.spares.lock().push(spare)).is_some())
+    }
+
+    /// `None` if there is no room for another.
+    async fn make(&self, id: Option<&str>, profile: Option<ProfileRevision>) -> Result<Option<Spare>, Halt> {
+        let (shard, give_way) = (self.shard, || self.shard.pool.give_way());
+        if shard.volume.room(*shard.pool.footprint.lock())? != Room::Ample {
+            return Ok(None);
+        }
+        let spare = Spare {
+            profile,
+            ..measured(shard, shard.make_spare(id, &self.tip, &self.recipe, Pace::Yielding(&give_way))).await?
+        };
+        Ok(spare.seal(&shard.volume).map(|()| Some(spare))?)
+    }
 }
 
 /// Notes what a spare takes, so that one which does not fit is not made again and again.

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use tokio::task::block_in_place;
 
+use super::grant::Hold;
+use super::verdict::Judgement;
 use super::workspace::Pass;
 use super::{Halt, creation};
 use crate::api::{Action, Aspect, PushPolicy, State, WorkspaceStatus, names};
@@ -68,12 +70,12 @@ impl<'a> Tenancy<'a> {
         self.resume().await?;
         self.pin()?;
         let ended = match self.check_holder().await? {
-            super::grant::Hold::Standing(next) => {
+            Hold::Standing(next) => {
                 self.describe_grant(status);
                 return Ok(next);
             }
-            super::grant::Hold::Ended(ending) => Some(ending),
-            super::grant::Hold::None => None,
+            Hold::Ended(ending) => Some(ending),
+            Hold::None => None,
         };
 
         self.mend_torn_files().await?;
@@ -86,37 +88,36 @@ impl<'a> Tenancy<'a> {
         }
         creation::take(self.pass, &self.record.branch).await?;
         self.pass.shard.release_stray_holds(&self.pass.keeper.world, &self.record.workspace).await?;
-        let annotation = self.pass.workspace.annotations().get(names::RECONCILE);
-        let is_asked = annotation != status.last_handled_reconcile.as_ref();
-        if is_asked {
-            self.update(|record| record.saved_in = None)?;
+        if self.pass.workspace.annotations().get(names::RECONCILE) != status.last_handled_reconcile.as_ref() {
+            self.update(|record| {
+                record.saved_in = None;
+                record.push_due |= record.push_state.as_ref().is_some_and(|state| !state.is_ready());
+            })?;
         }
-        // A workspace that has never run has no work yet, so nobody is kept waiting for its backup.
-        let is_awaited = || {
-            status.branch.is_none()
-                || !self.pass.keeper.world.intents.group(&self.pass.key).is_empty()
-                || self.pass.shard.vault.backup(&self.pass.repository.spec).is_err()
-        };
-        if self.record.last_run.is_some() || !is_awaited() {
+        // A workspace that has never run has no work yet, so no run waits for its backup.
+        if self.record.last_run.is_some() {
             self.backup_failure = self.back_up().await;
         }
-        if self.grant(&mut judgement).await? {
-            judgement.describe(status);
-            return Ok(Next::Idle);
-        }
-        if is_asked && self.record.push_state.as_ref().is_some_and(|state| !state.is_ready()) {
-            self.update(|record| record.push_due = true)?;
-        }
-        // Not one that has just failed, and not while the remote is known to be away: the next run would wait for it.
-        let remote_answers = matches!(self.pass.shard.upstream.latest(&self.pass.repository.spec.url), Some(Ok(_)));
-        if status.held_by.is_none() && remote_answers {
-            self.push(&judgement).await?;
-        }
+        let is_granted = self.grant(&mut judgement).await?;
+        let next = if is_granted { Next::Idle } else { self.use_the_lull(status, &judgement).await? };
         judgement.describe(status);
-        let expiry = self.expire().await?;
+        Ok(next)
+    }
+
+    /// What is left to do when no run wants the workspace. `status` is as the last pass left it.
+    async fn use_the_lull(&mut self, status: &WorkspaceStatus, judgement: &Judgement) -> Result<Next, Halt> {
+        let (shard, spec) = (&self.pass.shard, &self.pass.repository.spec);
+        // Not one that has just failed, and not while the remote is known to be away: the next run would wait for it.
+        if status.held_by.is_none() && matches!(shard.upstream.latest(&spec.url), Some(Ok(_))) {
+            self.push(judgement).await?;
+        }
+        let can_back_up = shard.vault.backup(spec).is_ok_and(|target| target.is_some());
+        // Not before it has said that it is Ready.
+        if can_back_up && self.record.last_run.is_none() && status.branch.is_some() {
+            self.backup_failure = self.back_up().await;
+        }
+        let (expiry, is_unsaved) = (self.expire().await?, can_back_up && self.record.saved_in.is_none());
         // Dirt can clear without a change to any ref, so a refusal is looked at again.
-        let can_back_up = self.pass.shard.vault.backup(&self.pass.repository.spec).is_ok_and(|target| target.is_some());
-        let is_unsaved = can_back_up && self.record.saved_in.is_none();
         Ok(if judgement.state.is_ready() && !self.push_is_due() && !is_unsaved { expiry } else { Next::Backoff })
     }
 

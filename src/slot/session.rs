@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Result, Slot, Volume, read_versioned, rename_durably, write_versioned};
 use crate::api::{Checkpoint, SessionIdentity};
+use crate::git::is_directory;
 use crate::rules::session::Existing;
 
 /// Within a slot.
@@ -136,10 +137,6 @@ impl Session {
         }
         Ok(())
     }
-}
-
-fn is_directory(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|stat| stat.is_dir())
 }
 
 /// Not the directory itself, which a warm Pod has mounted already.

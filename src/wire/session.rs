@@ -44,7 +44,7 @@ impl Folder {
         let json = read_plain(&dir.join(RECORD), MAX_RECORD_BYTES + 1)
             .map_err(|error| format!("{RECORD} cannot be read: {error}"))?;
         let folder = Self::parse(&json.ok_or(format!("it has no {RECORD}"))?)?;
-        let has_state = dir.join(STATE).symlink_metadata().is_ok_and(|stat| stat.is_dir());
+        let has_state = crate::git::is_directory(&dir.join(STATE));
         if has_state { Ok(folder) } else { Err(format!("it has no directory named {STATE}")) }
     }
 

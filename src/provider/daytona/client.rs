@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::api::Daytona;
+use crate::api::{Daytona, without_nulls};
 use crate::provider::{CreateError, Error};
 
 /// A longer pause than this is not sat out within one call.
@@ -97,13 +97,16 @@ impl Client<'_> {
     pub async fn create(&self, labels: Value, idempotency_key: &str) -> Result<Remote, Failure> {
         let settings = &self.settings;
         let lifecycle = json!({"timeout_seconds": self.lifetime(), "on_timeout": "delete", "idle_expiry_seconds": -1});
-        let mut body = json!({
+        let body = json!({
             "labels": labels, "region_id": settings.region, "lifecycle_policy": lifecycle, "image": settings.image,
             "snapshot": settings.snapshot, "cpu": settings.cores, "memory_mib": settings.memory_mib, "disk_mib": settings.disk_mib,
         });
-        body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+
         let path = if settings.snapshot.is_some() { "sandboxes/from-snapshot" } else { "sandboxes" };
-        self.json(self.request(Method::POST, path).header("idempotency-key", idempotency_key).json(&body)).await
+        self.json(
+            self.request(Method::POST, path).header("idempotency-key", idempotency_key).json(&without_nulls(body)),
+        )
+        .await
     }
 
     /// Unlike a search, this knows of every write.
