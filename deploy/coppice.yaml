@@ -5540,7 +5540,8 @@ metadata:
     app.kubernetes.io/instance: "coppice"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxintents, sandboxprofiles], verbs: [list, watch]}
+  - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxprofiles], verbs: [list, watch]}
+  - {apiGroups: [coppice.dev], resources: [sandboxintents], verbs: [get, list, watch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [coppice.dev], resources: [agentsessions], verbs: [get, list, watch, patch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces/status, agentsessions/status], verbs: [update]}

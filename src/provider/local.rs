@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use tokio::task::block_in_place;
 
 use super::{CreateError, Error, Identity, Progress, Provider, Request, Sandbox, Waker};
@@ -21,7 +21,7 @@ use crate::api::{ProviderKind, Reason, SandboxRef, State};
 use crate::cluster::Key;
 use crate::git::present;
 use crate::rules::creation::Guarantees;
-use crate::shim::{Shim, read_ending};
+use crate::shim::{Shim, read_ending, signal};
 use crate::wire::copy::Errand;
 use crate::wire::pipe::Pipe;
 use crate::wire::run::{RUN_VARIABLE, acquired};
@@ -117,13 +117,6 @@ impl Local {
         }
         Ok(())
     }
-}
-
-/// Signals the processes that `chosen` picks, and says whether there were any.
-fn signal(signal: Signal, chosen: impl Fn(&procfs::process::Process) -> bool) -> bool {
-    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
-    let pids = processes.filter(chosen).filter_map(|process| Pid::from_raw(process.pid));
-    pids.filter(|pid| kill_process(*pid, signal).is_ok()).count() > 0
 }
 
 fn kill_strays(identity: &Identity) -> bool {

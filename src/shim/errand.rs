@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::parse_ending;
+use super::{parse_ending, signal};
 use crate::api::Ending;
 use crate::git::{Mirror, Worktree, present};
 use crate::slot::{SESSION_DIR, remove_tree};
 use crate::snapshot;
 use crate::store::{Limits, Tree, archive};
 use crate::wire::copy::{Errand, LOG, PARCEL, PARTS, Parcel, SEQUENCE, SESSION, Stage, Visit};
-use crate::wire::run::{RunDir, SHIM, STATE_DIR};
+use crate::wire::run::{RunDir, SHIM, STATE_DIR, acquired};
 
 /// Shorter than any proxy on the way lets a request stay silent.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
@@ -142,10 +142,19 @@ impl Errands {
         Ok(serde_json::from_slice(&fs::read(self.slot.join(PARCEL))?)?)
     }
 
-    /// One at a time, since an operator that died may have left one under way.
+    /// Ends any copy that an operator left under way when it died, since nothing else would ever tell that one.
     fn alone(&self) -> io::Result<File> {
         let lock = File::create(note(&self.slot, "errand"))?;
-        lock.lock().map(|()| lock)
+        let copies = [Errand::Receive, Errand::Send].map(|errand| errand.arguments(&self.slot.to_string_lossy()));
+        while !acquired(lock.try_lock())? {
+            let is_other = |process: &procfs::process::Process| {
+                process.pid.cast_unsigned() != std::process::id()
+                    && process.cmdline().is_ok_and(|words| copies.iter().any(|copy| words.get(1..) == Some(copy)))
+            };
+            signal(Signal::KILL, is_other);
+            std::thread::sleep(POLL);
+        }
+        Ok(lock)
     }
 
     /// The command is offered last, so a copy that breaks off is simply made again.

@@ -23,6 +23,7 @@ use crate::api::{Ending, Period, Reason, RunId, Setup};
 use crate::wire::run::{RUN_VARIABLE, Run, RunDir, SESSION_VARIABLE, STATE_DIR};
 
 pub use errand::Errands;
+pub use supervisor::signal;
 
 /// Inotify sees nothing on a network file system, and a node may have run out of it.
 const POLL: Duration = Duration::from_millis(250);

@@ -94,3 +94,10 @@ fn signal_descendants(signal: Signal) {
         }
     }
 }
+
+/// Signals the processes that `chosen` picks, and says whether there were any.
+pub fn signal(signal: Signal, chosen: impl Fn(&procfs::process::Process) -> bool) -> bool {
+    let processes = procfs::process::all_processes().into_iter().flatten().flatten();
+    let pids = processes.filter(chosen).filter_map(|process| Pid::from_raw(process.pid));
+    pids.filter(|pid| kill_process(*pid, signal).is_ok()).count() > 0
+}

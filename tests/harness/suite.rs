@@ -3,9 +3,9 @@
 use super::git::{EVERY_KIND_OF_WORK, commit};
 use super::*;
 
-/// As a sandbox sees it.
+/// As a sandbox sees it. A directory's mode is left out, since a volume's `fsGroup` decides that.
 const STATE: &str = r"git status --porcelain --branch; git ls-files -sv; git for-each-ref; git stash list; git reflog; git diff HEAD
-    find . -name .git -prune -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -print0 | sort -z | xargs -0 sha1sum";
+    find . -name .git -prune -o -type d -print -o -printf '%p %y %m %l\n' | sort; find . -name .git -prune -o -type f -print0 | sort -z | xargs -0 sha1sum";
 
 fn with_profile(mut spec: Value) -> Value {
     spec["profile"] = json!("p");

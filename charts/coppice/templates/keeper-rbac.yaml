@@ -5,7 +5,8 @@ metadata:
   name: {{ include "coppice.name" . }}-keeper
   labels: {{- include "coppice.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxintents, sandboxprofiles], verbs: [list, watch]}
+  - {apiGroups: [coppice.dev], resources: [workspacerepositories, sandboxprofiles], verbs: [list, watch]}
+  - {apiGroups: [coppice.dev], resources: [sandboxintents], verbs: [get, list, watch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [coppice.dev], resources: [agentsessions], verbs: [get, list, watch, patch]}
   - {apiGroups: [coppice.dev], resources: [executionworkspaces/status, agentsessions/status], verbs: [update]}
