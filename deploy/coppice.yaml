@@ -1101,13 +1101,10 @@ spec:
                       rule: '!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB)
                         || has(self.diskMiB))'
                   provider:
-                    description: Empty means the installation's default.
                     enum:
                     - Pod
                     - Local
                     - Daytona
-                    - null
-                    nullable: true
                     type: string
                   refusal:
                     description: Set when this attempt is known to have made no sandbox.
@@ -1142,6 +1139,7 @@ spec:
                     type: string
                 required:
                 - attempt
+                - provider
                 - settleDeadline
                 type: object
               ending:
@@ -5046,11 +5044,11 @@ spec:
             - message: the provider Daytona and the daytona settings go together
               rule: (self.provider == 'Daytona') == has(self.daytona)
             - message: template and networkPolicy are for Pods, and would have no
-                effect at Daytona
-              rule: self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))
+                effect with another provider
+              rule: self.provider == 'Pod' || !(has(self.template) || has(self.networkPolicy))
             - message: only a Pod that mounts its workspace can be warm
               rule: '!has(self.warm) || self.workspaceAccess == ''Mount'' && self.provider
-                != ''Daytona'''
+                == ''Pod'''
           status:
             default:
               observedGeneration: -1

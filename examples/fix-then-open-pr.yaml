@@ -47,8 +47,11 @@ apiVersion: coppice.dev/v1alpha1
 kind: SandboxIntent
 metadata:
   name: app-12-2-open-pr
+  annotations:
+    argocd.argoproj.io/sync-wave: "1" # Intents run oldest first, and Argo CD applies a wave in parallel.
 spec:
   workspace: app-12
+  session: app-12 # An intent that waits for its session is passed over, so both wait for the same one.
   profile: github
   command:
     - node

@@ -10,6 +10,8 @@ pub mod rules;
 
 mod fault;
 
+pub mod files;
+
 pub mod git;
 
 pub mod store;

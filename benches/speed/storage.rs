@@ -119,7 +119,7 @@ pub fn sessions(text: &Corpus) {
     print_row(
         "Checkpoint of 1 GiB, from the command's end",
         ours.median(),
-        "`tar | zstd` plus upload",
+        "tar and zstd, then an upload",
         theirs.median(),
     );
 }
@@ -128,7 +128,7 @@ pub fn backup(corpus: &Corpus) {
     let s3 = S3::start("127.0.0.1");
     let (mut rig, workspace) = backed_up(&corpus.url, &s3.url);
     s3.forget();
-    let edit = "f=$(git ls-files 'README*' | head -1); echo edit >> \"$f\"; git status -s";
+    let edit = r#"echo edit >> "$(git ls-tree -rl HEAD | awk -F '[ \t]+' '/^100/ && $4 > 1000 { print $5; exit }')"; git status -s"#;
     let edited = rig.namespace.run("w", edit).log();
     let uploaded: usize = s3.uploads().iter().map(|(_, size)| size).sum();
     print_figure(

@@ -186,9 +186,7 @@ pub struct SandboxRef {
 #[serde(rename_all = "camelCase")]
 pub struct Creation {
     pub attempt: u32,
-    /// Empty means the installation's default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub provider: Option<ProviderKind>,
+    pub provider: ProviderKind,
     /// The profile's settings at the time, which say where to look for the sandbox.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub daytona: Option<super::Daytona>,

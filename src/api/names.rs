@@ -91,8 +91,6 @@ pub fn tracked_by_gitops(meta: &ObjectMeta) -> bool {
         "kustomize.toolkit.fluxcd.io/name",
         "helm.toolkit.fluxcd.io/name",
     ];
-    // Argo CD before 3.0 tracks by this label alone.
-    const ARGO_LABEL: &str = "app.kubernetes.io/instance";
     let mut keys = meta.labels.iter().chain(&meta.annotations).flat_map(|map| map.keys());
-    keys.any(|key| MARKS.contains(&key.as_str()) || key == ARGO_LABEL)
+    keys.any(|key| MARKS.contains(&key.as_str()))
 }

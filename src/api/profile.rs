@@ -25,8 +25,8 @@ use super::{Conditions, Copying, OBJECT_NAME, Period, ProviderKind, embedded, na
     printcolumn(name = "Image", type_ = "string", json_path = ".spec.template.spec.containers[0].image")
 )]
 #[x_kube(validation = Rule::new("(self.provider == 'Daytona') == has(self.daytona)").message("the provider Daytona and the daytona settings go together"))]
-#[x_kube(validation = Rule::new("self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))").message("template and networkPolicy are for Pods, and would have no effect at Daytona"))]
-#[x_kube(validation = Rule::new("!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider != 'Daytona'").message("only a Pod that mounts its workspace can be warm"))]
+#[x_kube(validation = Rule::new("self.provider == 'Pod' || !(has(self.template) || has(self.networkPolicy))").message("template and networkPolicy are for Pods, and would have no effect with another provider"))]
+#[x_kube(validation = Rule::new("!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider == 'Pod'").message("only a Pod that mounts its workspace can be warm"))]
 #[serde(rename_all = "camelCase")]
 pub struct ProfileSpec {
     #[serde(default = "pod")]

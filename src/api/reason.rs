@@ -63,7 +63,7 @@ reasons! {
     // Sessions and backups.
     Ready: Saved;
     Reconciling: Importing, BackupPending, StoreUnavailable, Recovering, SessionNotFound, SessionNotReady;
-    Stalled: IdentityMismatch, SessionLost, BackupUnreadable, CheckpointRefused;
+    Stalled: IdentityMismatch, SessionLost, BackupUnreadable, BackupAhead, CheckpointRefused;
 
     // An intent on its way to a sandbox.
     Ready: Running;
@@ -72,7 +72,7 @@ reasons! {
     Stalled: RetryBudgetExhausted, CreationUnresolved, NodeUnreachable, ImagePullFailed, SandboxMisconfigured;
 
     // A sandbox with a copy.
-Reconciling: CopyInFailed, CopyBackFailed;
+    Reconciling: CopyInFailed, CopyBackFailed;
 
     // How a run ended.
     Ready: Completed;

@@ -1,6 +1,7 @@
 //! The flags that choose a cluster and namespaces, as kubectl has them.
 
 use std::ffi::OsString;
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -37,11 +38,12 @@ pub struct Session {
 impl Connection {
     pub async fn open(&self) -> anyhow::Result<Session> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let config = match (&self.kubeconfig, &self.context) {
+        let mut config = match (&self.kubeconfig, &self.context) {
             (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
             (None, None) => Config::infer().await.context("found no cluster; set KUBECONFIG")?,
         };
+        bypass_ambient_proxy(&mut config);
         let namespaces = match self.namespace.as_slice() {
             _ if self.all_namespaces => Vec::new(),
             [] => vec![config.default_namespace.clone()],
@@ -54,6 +56,15 @@ impl Connection {
     pub fn flags(&self) -> Vec<OsString> {
         let kubeconfig = self.kubeconfig.iter().flat_map(|file| ["--kubeconfig".into(), file.into()]);
         kubeconfig.chain(self.context.iter().flat_map(|context| ["--context".into(), context.into()])).collect()
+    }
+}
+
+/// As with kubectl, only a kubeconfig's own `proxy-url` applies to a server on loopback.
+fn bypass_ambient_proxy(config: &mut Config) {
+    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    if host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
+        let ambient = ["HTTPS_PROXY", "https_proxy"].map(|name| std::env::var(name).ok()?.parse().ok());
+        config.proxy_url.take_if(|proxy| ambient.contains(&Some(proxy.clone())));
     }
 }
 

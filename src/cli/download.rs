@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
-use crate::git::{self, present};
+use crate::files::present;
+use crate::git::{self};
 use crate::wire::endpoint;
 use crate::wire::pipe::{self, Pipe};
 

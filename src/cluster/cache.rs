@@ -66,7 +66,8 @@ impl<K: Object> Cache<K> {
         let scopes = if namespaces.is_empty() { &[String::new()] } else { namespaces };
         future::join_all(scopes.iter().map(|scope| {
             let (listed, first_listing) = oneshot::channel();
-            tokio::spawn(cache.clone().follow(scope.clone(), watcher::Config::default().labels(labels), listed));
+            let config = watcher::Config::default().labels(labels);
+            tokio::spawn(cache.clone().follow(scope.clone(), config, listed, scopes.len() > 1));
             first_listing
         }))
         .await;
@@ -111,7 +112,13 @@ impl<K: Object> Cache<K> {
         self.replace(&Key::of(object), None, true, |_, old| old.is_some_and(|old| old.meta().uid == object.meta().uid));
     }
 
-    async fn follow(self: Arc<Self>, scope: String, config: watcher::Config, listed: oneshot::Sender<()>) {
+    async fn follow(
+        self: Arc<Self>,
+        scope: String,
+        config: watcher::Config,
+        listed: oneshot::Sender<()>,
+        has_others: bool,
+    ) {
         let client = self.cluster.client();
         let api: Api<DeserializeGuard<K>> =
             if scope.is_empty() { Api::all(client) } else { Api::namespaced(client, &scope) };
@@ -140,7 +147,13 @@ impl<K: Object> Cache<K> {
                 }
                 Ok(watcher::Event::Apply(object)) => self.observe(&scope, object, true, u64::gt),
                 Ok(watcher::Event::Delete(object)) => self.observe(&scope, object, false, u64::ge),
-                Err(error) => tracing::warn!(kind = %K::kind(&()), %error, "the watch failed, and starts again"),
+                Err(error) => {
+                    tracing::warn!(kind = %K::kind(&()), namespace = scope, %error, "the watch failed, and starts again");
+                    // A namespace that was deleted has taken its RoleBinding along, and must not hold up the others.
+                    if has_others && is_forbidden(&error) {
+                        listed.take().map(|listed| listed.send(()));
+                    }
+                }
             }
         }
     }
@@ -194,6 +207,10 @@ impl<K: Object> Cache<K> {
         let change = Change { old: old.as_deref(), new: new.as_deref(), own };
         self.subscribers.read().iter().for_each(|subscriber| subscriber(&change));
     }
+}
+
+fn is_forbidden(error: &watcher::Error) -> bool {
+    matches!(error, watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 403)
 }
 
 /// A clone has no spare capacity in its vectors.

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::ResourceExt;
 
-use super::{Cache, World};
+use super::{Cache, Key, World};
 use crate::api::names;
 
 pub const KEEPER: &str = "keeper";
@@ -67,6 +67,15 @@ pub fn restrict_pod(context: &mut PodSecurityContext) {
     context.fs_group_change_policy = Some("OnRootMismatch".into());
     context.run_as_non_root.get_or_insert(true);
     context.seccomp_profile.get_or_insert(SeccompProfile { type_: "RuntimeDefault".into(), ..Default::default() });
+}
+
+/// Under SELinux a Pod relabels what it mounts, so all that share a claim need one level. The runtime picks levels of two
+/// categories, so none of its Pods has these three.
+pub fn share_level(context: &mut PodSecurityContext, claim: &Key) {
+    let digest = hex::decode(names::digest([claim.to_string()])).unwrap_or_default();
+    let categories: Vec<_> =
+        digest.iter().zip([0, 256, 512]).map(|(byte, start)| format!("c{}", start + u16::from(*byte))).collect();
+    context.se_linux_options.get_or_insert_default().level = Some(format!("s0:{}", categories.join(",")));
 }
 
 pub fn restrict_container(context: &mut SecurityContext) {

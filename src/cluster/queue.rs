@@ -48,7 +48,7 @@ pub struct Queue<K = Key> {
 }
 
 impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
-    /// The queue does not keep `context` alive, so that `context` can own the queue.
+    /// `context` is weak so that it can own the queue, and be built around it.
     pub fn new<C: Send + Sync + 'static, F: Future<Output = Result<Next>> + Send + 'static>(
         context: &std::sync::Weak<C>,
         pass: fn(Arc<C>, K) -> F,

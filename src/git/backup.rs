@@ -8,8 +8,9 @@ use tokio::task::block_in_place;
 
 use super::mirror::fetched_ref;
 use super::program::Git;
-use super::{Mirror, Result, present};
+use super::{Mirror, Result};
 use crate::api::{BranchName, CommitId};
+use crate::files::present;
 
 const ID: &str = "coppice-id";
 

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::index::{self, Entry, StatWords};
 use super::worktree::quoted;
-use super::{Error, Result, Worktree, commit_id, facts, oid, path_from, present};
+use super::{Error, Result, Worktree, commit_id, facts, oid, path_from};
 use crate::api::CommitId;
+use crate::files::present;
 
 /// Leaves room, within the kernel's 4,096 bytes, for the way to the slot.
 const LONGEST_PATH: usize = 3500;

@@ -10,7 +10,7 @@ use tar::{Builder, EntryType, Header};
 use super::confine::confined;
 use super::index::{EXECUTABLE, SYMLINK};
 use super::worktree::{REGISTRATION, format_config};
-use super::{Result, Worktree, oid, path_from};
+use super::{Mirror, Result, Worktree, oid, path_from};
 use crate::api::CommitId;
 
 impl Worktree {
@@ -50,7 +50,7 @@ impl Worktree {
             let sha256 = self.mirror.repository()?.object_format() == git2::ObjectFormat::Sha256;
             append_bytes(&mut tar, Path::new(".git/config"), 0o644, format_config(sha256, false).as_bytes())?;
             append_tree(&mut tar, Some(&self.mirror.path().join("objects")), |path, _| {
-                Some(Path::new(".git/objects").join(path))
+                (!Mirror::is_partial(path)).then(|| Path::new(".git/objects").join(path))
             })?;
             append_tree(&mut tar, git_dir.as_deref(), |path, is_link| place(path).filter(|_| !is_link))?;
             // The slot's own are in its git directory, and the remote has the rest.
@@ -66,7 +66,7 @@ impl Worktree {
                 append_tree(
                     &mut tar,
                     Some(&self.mirror.of_submodule(&submodule.url).path().join("objects")),
-                    |path, _| Some(objects.join(path)),
+                    |path, _| (!Mirror::is_partial(path)).then(|| objects.join(path)),
                 )?;
             }
             tar.into_inner()?.flush()?;

@@ -13,8 +13,9 @@ use gix_ignore::glob::pattern::Case;
 use sha2::{Digest, Sha256};
 
 use super::index::{self, EXECUTABLE, FILE, StatWords};
-use super::{Mirror, Result, Worktree, difference, oid, path_from, present};
+use super::{Mirror, Result, Worktree, difference, oid, path_from};
 use crate::api::CommitId;
+use crate::files::present;
 
 const HEADER: &str = "version https://git-lfs.github.com/spec/v1\n";
 /// The header, a hash, and a size of 1 to 20 digits, with a little to spare for line ends.

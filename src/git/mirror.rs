@@ -11,8 +11,9 @@ use tokio::sync::RwLock;
 use tokio::task::block_in_place;
 
 use super::program::Git;
-use super::{Result, Worktree, commit_id, difference, found, is_ancestor, oid, present, remove_locks};
+use super::{Result, Worktree, commit_id, difference, found, is_ancestor, oid, remove_locks};
 use crate::api::{BranchName, CommitId, names};
+use crate::files::present;
 
 /// How a `baseRef` names a kept branch.
 pub const KEPT_PREFIX: &str = "refs/coppice/kept/";
@@ -53,7 +54,7 @@ pub(super) fn fetched_ref(commit: &CommitId) -> String {
 }
 
 impl Mirror {
-    /// Only for the holder of the volume's lock, since it clears what a crashed git left behind.
+    /// Only for the holder of the volume's lock, since it mends what a crash or a power loss left behind.
     pub fn open(path: PathBuf) -> Result<Self> {
         fs::create_dir_all(&path)?;
         remove_locks(&path)?;
@@ -89,6 +90,12 @@ impl Mirror {
         Path::new("modules").join(names::digest([submodule_url]))
     }
 
+    /// Whether a file among the objects is one that git is still writing, and may take away at any moment.
+    pub fn is_partial(file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+        name.starts_with(b"tmp_") || name.starts_with(b".tmp")
+    }
+
     /// The size of the pack that is arriving, if one is.
     pub fn incoming_bytes(&self) -> Option<u64> {
         let partial =
@@ -116,8 +123,7 @@ impl Mirror {
     }
 
     fn remove_partial_packs(&self) -> Result<()> {
-        let is_partial = |name: &[u8]| name.starts_with(b"tmp_") || name.starts_with(b".tmp-");
-        let mut partial = self.pack_files()?.filter(|file| is_partial(file.file_name().as_encoded_bytes()));
+        let mut partial = self.pack_files()?.filter(|file| Self::is_partial(&file.path()));
         Ok(partial.try_for_each(|file| present(fs::remove_file(file.path())).map(drop))?)
     }
 

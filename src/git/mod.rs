@@ -96,20 +96,6 @@ fn found<T>(result: std::result::Result<T, git2::Error>) -> Result<Option<T>> {
     }
 }
 
-/// Turns "no such file" into `None`, and nothing else.
-pub fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    }
-}
-
-/// And not a link to one.
-pub fn is_directory(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|stat| stat.is_dir())
-}
-
 /// Walks a git directory, leaving out the loose objects, of which there can be very many.
 fn bookkeeping(git_dir: &Path) -> impl Iterator<Item = std::result::Result<walkdir::DirEntry, walkdir::Error>> {
     let objects = git_dir.join("objects");

@@ -12,8 +12,9 @@ use super::lfs::Pointer;
 use super::mirror::all_reached;
 use super::survey::Survey;
 use super::worktree::REGISTRATION;
-use super::{Error, Result, Worktree, bookkeeping, facts, found, oid, path_from, present};
+use super::{Error, Result, Worktree, bookkeeping, facts, found, oid, path_from};
 use crate::api::CommitId;
+use crate::files::present;
 
 /// A worktree's contents, sorted by whether they can be had again.
 #[derive(Debug)]

@@ -11,8 +11,9 @@ use tokio::task::block_in_place;
 
 use super::index::SUBMODULE;
 use super::worktree::{FILES, GIT_DIR, REGISTRATION, format_config, quoted};
-use super::{Error, Mirror, Pace, Result, Worktree, commit_id, difference, found, oid, present};
+use super::{Error, Mirror, Pace, Result, Worktree, commit_id, difference, found, oid};
 use crate::api::CommitId;
+use crate::files::present;
 
 /// As `.gitmodules` and a commit have it.
 #[derive(Clone, Debug)]

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use super::difference::{self, Change, file_name};
 use super::index::{self, EXECUTABLE, Entry, FILE, SUBMODULE, SYMLINK, Stat};
 use super::lfs::Pointer;
-use super::{Error, Result, Worktree, ignore, path_from, present};
+use super::{Error, Result, Worktree, ignore, path_from};
+use crate::files::present;
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {
@@ -28,7 +29,7 @@ pub(super) struct Survey {
     pub sparse: bool,
     /// The submodules that the keeper checked out, and that are still in their place.
     pub submodules: Vec<Worktree>,
-    /// Large files that were edited back to, or staged as, their committed pointer.
+    /// Large files whose content is what their pointer says.
     pub large_files: Vec<Pointer>,
 }
 

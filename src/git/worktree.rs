@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,9 @@ use git2::{Config, Repository};
 
 use super::confine::confined;
 use super::submodule::Placement;
-use super::{Error, Listing, Mirror, Recipe, Result, bookkeeping, present, remove_locks};
+use super::{Error, Listing, Mirror, Recipe, Result, bookkeeping, remove_locks};
 use crate::api::{BranchName, CommitId, names};
+use crate::files::{present, read_plain};
 
 pub(super) const FILES: &str = "workspace";
 pub(super) const GIT_DIR: &str = "coppice/git";
@@ -271,20 +272,13 @@ impl Worktree {
     }
 }
 
-/// The first line of a regular file; `None` for anything else.
 fn small_file(path: &Path) -> Result<Option<String>> {
-    if !path.parent().is_some_and(Path::is_dir) || !present(path.symlink_metadata())?.is_some_and(|stat| stat.is_file())
-    {
-        return Ok(None);
-    }
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(8192).read_to_end(&mut bytes)?;
-    Ok(Some(String::from_utf8_lossy(&bytes).trim_end().into()))
+    Ok(read_plain(path, 8192)?.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().into()))
 }
 
-/// The settings that make a repository with objects like `sample` readable.
-pub(super) fn format_config(sample_is_sha256: bool, bare: bool) -> String {
-    let (version, extensions) = if sample_is_sha256 { (1, "[extensions]\n\tobjectformat = sha256\n") } else { (0, "") };
+/// The least that git needs in a repository's config.
+pub(super) fn format_config(is_sha256: bool, bare: bool) -> String {
+    let (version, extensions) = if is_sha256 { (1, "[extensions]\n\tobjectformat = sha256\n") } else { (0, "") };
     format!("[core]\n\trepositoryformatversion = {version}\n\tbare = {bare}\n\tlogAllRefUpdates = true\n{extensions}")
 }
 

@@ -7,15 +7,16 @@ use std::time::Duration;
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey};
+use super::subject::{self, Subject};
 use super::tenancy::Tenancy;
-use super::vault::{self, Round, Standing, Subject, Target};
+use super::vault::{self, Round, Standing, Target};
 use super::{Halt, Keeper, recovery, sessions, upkeep};
-use crate::api::{Backup, Reason, RepositorySpec, State};
+use crate::api::{Backup, Reason, RepositorySpec, State, names};
 use crate::cluster::{self, Next};
-use crate::git::present;
+use crate::files::present;
 use crate::slot::{self, Phase, Rescue};
 use crate::snapshot;
-use crate::store::{Limits, Tree};
+use crate::store::{Ledger, Limits, Tree};
 
 /// Names the rescues that are gone, until the store has forgotten them too.
 const FORGOTTEN: &str = "forgotten";
@@ -83,10 +84,12 @@ async fn reach(news: &News<'_>, backup: &Backup, round: &mut Round) -> Result<(A
     let (shard, location) = (news.shard, news.shard.upstream.keyring().backup(backup).await?);
     let previous = shard.vault.standing.borrow().as_ref().and_then(|standing| standing.target.clone());
     let known = previous.clone().filter(|target| target.location == location);
-    let store = known.as_ref().map_or_else(|| vault::open(shard, &location), |known| Ok(known.store.clone()))?;
+    let ledger = Some(Ledger(shard.volume.root().join("ledger")));
+    let store =
+        known.as_ref().map_or_else(|| vault::open(shard, &location, ledger), |known| Ok(known.store.clone()))?;
 
-    let alone = shard.vault.lock(vault::MIRROR).await;
-    let manifest = block_in_place(|| store.series(&vault::MIRROR).current())?;
+    let alone = shard.vault.lock(subject::MIRROR).await;
+    let manifest = block_in_place(|| store.series(&subject::MIRROR).current())?;
     let was_written = shard.vault.mirror_saved.lock().is_some();
     drop(alone);
     let id = match manifest.as_ref().map(Subject::of).transpose()? {
@@ -186,17 +189,16 @@ fn has_unsaved_workspace(news: &News, target: &Target) -> bool {
 
 /// Comes before any snapshot, since a remote may be force-pushed and a snapshot is nothing without its basis.
 async fn save_mirror(shard: &Shard, target: &Target) -> Result<(), Halt> {
-    let (_alone, mirror) = (shard.vault.lock(vault::MIRROR).await, shard.mirror());
+    let (_alone, mirror) = (shard.vault.lock(subject::MIRROR).await, shard.mirror());
     let Some((refs, files)) = block_in_place(|| mirror.essentials(shard.upstream.listing().default_tip()))? else {
         return Ok(());
     };
     let (mut tree, is_recovered) = (Tree::new(Limits::WORKSPACE), shard.vault.unrecovered.lock().is_empty());
     block_in_place(|| files.iter().try_for_each(|file| tree.add(file, &mirror.path().join(file))))?;
-    let signature =
-        Some(crate::api::names::digest([format!("{} {is_recovered} {refs:?} {files:?} {}", target.id, tree.bytes())]));
+    let signature = Some(names::digest([format!("{} {is_recovered} {refs:?} {files:?} {}", target.id, tree.bytes())]));
     if *shard.vault.mirror_saved.lock() != signature {
         let subject = Subject::Mirror { id: mirror.identify()?, backup: target.id.clone(), is_recovered, refs };
-        target.save(vault::MIRROR, &tree, &subject).await?;
+        target.save(subject::MIRROR, &tree, &subject).await?;
         *shard.vault.mirror_saved.lock() = signature;
     }
     Ok(())
@@ -207,8 +209,11 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
     if block_in_place(|| shard.volume.rescues())?.iter().any(is_due) {
         upkeep::slim_rescues(shard).await?;
     }
-    for rescue in block_in_place(|| shard.volume.rescues())?.into_iter().filter(is_due) {
-        let name = vault::of_slot(rescue.name());
+    // What could not be taken in is left as it is, and holds up no other.
+    let is_ours = |name: &str| !shard.vault.unrecovered.lock().contains_key(&names::digest(subject::of_slot(name)));
+    let rescues = block_in_place(|| shard.volume.rescues())?;
+    for rescue in rescues.into_iter().filter(|rescue| is_due(rescue) && is_ours(rescue.name())) {
+        let name = subject::of_slot(rescue.name());
         let (_unchanged, _alone) = (shard.rescues.read().await, shard.vault.lock(name).await);
         if rescue.dir().exists() {
             // Its commits may rest on a branch that was kept a moment ago.
@@ -216,7 +221,7 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
 
             match block_in_place(|| rescue.essentials())? {
                 Some(tree) => drop(target.save(name, &tree, &Subject::Rescue { name: rescue.name().into() }).await?),
-                None => block_in_place(|| target.store.series(&name).remove())?,
+                None => block_in_place(|| target.store.series(&name).retire())?,
             }
             rescue.note_saved(&target.id)?;
         }
@@ -225,9 +230,12 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
     fs::create_dir_all(&dir)?;
     for marker in fs::read_dir(dir)?.collect::<Result<Vec<_>, _>>()? {
         let name = marker.file_name().to_string_lossy().into_owned();
-        let _alone = shard.vault.lock(vault::of_slot(&name)).await;
+        if !is_ours(&name) {
+            continue;
+        }
+        let _alone = shard.vault.lock(subject::of_slot(&name)).await;
         save_mirror(shard, target).await?;
-        block_in_place(|| target.store.series(&vault::of_slot(&name)).remove())?;
+        block_in_place(|| target.store.series(&subject::of_slot(&name)).retire())?;
         present(fs::remove_file(marker.path()))?;
     }
     Ok(())
@@ -265,7 +273,7 @@ impl Tenancy<'_> {
         if self.record().audit.iter().any(|line| line.action == crate::api::Action::Restored) {
             save_rescues(shard, target).await?;
         }
-        let _alone = shard.vault.lock(vault::of_slot(&name)).await;
+        let _alone = shard.vault.lock(subject::of_slot(&name)).await;
         save_mirror(shard, target).await?;
         let mut tree = Tree::new(Limits::WORKSPACE);
         block_in_place(|| {
@@ -273,7 +281,7 @@ impl Tenancy<'_> {
         })?;
         tree.add(slot::RECORD, &self.slot.dir().join(slot::RECORD))?;
         let subject = Subject::Slot { name: name.clone(), id: self.slot.id().into() };
-        target.save(vault::of_slot(&name), &tree, &subject).await?;
+        target.save(subject::of_slot(&name), &tree, &subject).await?;
         self.update(|record| record.saved_in = Some(target.id.clone()))
     }
 
@@ -282,8 +290,10 @@ impl Tenancy<'_> {
         let (vault, spec, saved_in) = (&self.pass.shard.vault, &self.pass.repository.spec, &self.record().saved_in);
         let saved = State::new(Reason::Saved, "The backup has the workspace as its last run left it.");
         let current = vault.standing(spec).and_then(|standing| Some(standing.target?.id.clone()));
+        let unrecovered = vault.unrecovered.lock().get(&names::digest(subject::of_slot(&self.rescue_name()))).cloned();
         match vault.backup(spec) {
             Ok(None) => None,
+            _ if let Some(state) = unrecovered => Some(state),
             _ if saved_in.is_some()
                 && (*saved_in == current || current.is_none() && vault.recovering(spec).is_some()) =>
             {

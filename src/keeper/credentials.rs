@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Secret;
 
-use super::github::{App, Tokens};
+use super::github::{App, Installation, Tokens};
 use crate::api::{Backup, Reason, SecretRef, State, names};
 use crate::cluster::{Key, World};
 use crate::git::{Access, Credentials, HttpAuth};
@@ -100,19 +100,10 @@ impl Keyring {
             (certificate, key) => certificate.zip(key),
         };
         let has = |keys: &[&str]| keys.iter().any(|key| secret.values.contains_key(*key));
-        credentials.http = if has(&["githubAppID", "githubAppInstallationID", "githubAppPrivateKey"]) {
-            let app = App {
-                id: secret.required("githubAppID")?,
-                installation: secret
-                    .required("githubAppInstallationID")?
-                    .parse()
-                    .map_err(|_| secret.invalid("githubAppInstallationID must be a number"))?,
-                key: secret.file("githubAppPrivateKey").ok_or_else(|| secret.lacks("githubAppPrivateKey"))?,
-                api: secret.line("githubAppBaseURL")?.unwrap_or("https://api.github.com".into()),
-            };
+        credentials.http = if secret.values.keys().any(|key| key.starts_with("githubApp")) {
             Some(HttpAuth::Basic {
                 username: "x-access-token".into(),
-                password: self.tokens.get(app, credentials).await?,
+                password: self.tokens.get(github_app(secret)?, credentials).await?,
             })
         } else if has(&["username", "password"]) {
             Some(HttpAuth::Basic { username: secret.required("username")?, password: secret.required("password")? })
@@ -156,6 +147,24 @@ impl Keyring {
             Ok(Values { name: name.clone(), values })
         }
     }
+}
+
+fn github_app(secret: &Values) -> Result<App, State> {
+    let is_login = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let installation = match (secret.line("githubAppInstallationID")?, secret.line("githubAppInstallationOwner")?) {
+        (Some(id), None) => {
+            Installation::Id(id.parse().map_err(|_| secret.invalid("githubAppInstallationID must be a number"))?)
+        }
+        (None, Some(owner)) if is_login(&owner) => Installation::Owner(owner),
+        (None, Some(_)) => return Err(secret.invalid("githubAppInstallationOwner must be a name on GitHub")),
+        _ => return Err(secret.invalid("it needs one of githubAppInstallationID and githubAppInstallationOwner")),
+    };
+    Ok(App {
+        id: secret.line("githubAppClientID")?.map_or_else(|| secret.required("githubAppID"), Ok)?,
+        installation,
+        key: secret.file("githubAppPrivateKey").ok_or_else(|| secret.lacks("githubAppPrivateKey"))?,
+        api: secret.line("githubAppBaseURL")?.unwrap_or("https://api.github.com".into()),
+    })
 }
 
 fn proxy_url(secret: &Values) -> Result<String, State> {

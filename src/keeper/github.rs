@@ -7,6 +7,7 @@ use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::Timestamp;
+use reqwest::{Method, StatusCode};
 use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 use serde::Deserialize;
@@ -22,9 +23,21 @@ const RENEW_BEFORE: Duration = Duration::from_mins(20);
 #[derive(PartialEq)]
 pub struct App {
     pub id: String,
-    pub installation: u64,
+    pub installation: Installation,
     pub key: String,
     pub api: String,
+}
+
+#[derive(PartialEq)]
+pub enum Installation {
+    Id(u64),
+    /// The organization or user that has installed the App.
+    Owner(String),
+}
+
+#[derive(Deserialize)]
+struct Installed {
+    id: u64,
 }
 
 #[derive(Deserialize)]
@@ -82,8 +95,21 @@ impl App {
         if let Some(proxy) = &route.proxy {
             client = client.proxy(reqwest::Proxy::all(proxy)?);
         }
-        let url = format!("{}/app/installations/{}/access_tokens", self.api.trim_end_matches('/'), self.installation);
-        let request = client.build()?.post(url).bearer_auth(assertion).header("accept", "application/vnd.github+json");
-        request.send().await?.error_for_status()?.json().await
+        let client = client.build()?;
+        let ask = |method, path: String| {
+            let request = client.request(method, format!("{}/{path}", self.api.trim_end_matches('/')));
+            request.bearer_auth(assertion).header("accept", "application/vnd.github+json").send()
+        };
+        let id = match &self.installation {
+            Installation::Id(id) => *id,
+            Installation::Owner(owner) => {
+                let mut found = ask(Method::GET, format!("orgs/{owner}/installation")).await?;
+                if found.status() == StatusCode::NOT_FOUND {
+                    found = ask(Method::GET, format!("users/{owner}/installation")).await?;
+                }
+                found.error_for_status()?.json::<Installed>().await?.id
+            }
+        };
+        ask(Method::POST, format!("app/installations/{id}/access_tokens")).await?.error_for_status()?.json().await
     }
 }

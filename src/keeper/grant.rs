@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 use super::tenancy::Tenancy;
 use super::verdict::Judgement;
 use super::workspace::Pass;
-use super::{Halt, sessions, upstream, vault};
+use super::{Halt, sessions, subject, upstream};
 use crate::api::{
     Action, Ending, FinishedRun, Holder, Reason, RunId, RunResult, SESSION_PATH, SandboxIntent, SessionIdentity,
     Variable, WorkspaceStatus, names,
@@ -174,7 +174,7 @@ impl Tenancy<'_> {
     async fn offer(&self, intent: &SandboxIntent, run: &RunId) -> Result<(), Halt> {
         let shard = &self.pass.shard;
         if let Some(session) = self.record().grant.as_ref().and_then(|grant| grant.session.as_ref()) {
-            let _alone = shard.vault.lock(vault::of_session(&session.name)).await;
+            let _alone = shard.vault.lock(subject::of_session(&session.name)).await;
             block_in_place(|| shard.volume.lend_session(session, &self.slot))?;
         }
         Ok(block_in_place(|| RunDir::of(self.slot.dir()).offer(&self.run_file(intent, run)))?)

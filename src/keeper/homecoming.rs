@@ -7,6 +7,7 @@ use tokio::task::block_in_place;
 use super::Halt;
 use super::tenancy::Tenancy;
 use crate::cluster::is_deleting;
+use crate::files::is_directory;
 use crate::slot::SESSION_DIR;
 use crate::snapshot::Snapshot;
 use crate::store::{Limits, archive};
@@ -39,7 +40,7 @@ impl Tenancy<'_> {
                 block_in_place(|| snapshot.apply(&fresh.worktree(), shard.seen_at(slot)))?;
                 // Without one of its own, the successor leaves the session as it was.
                 fs::remove_dir(fresh.dir().join(SESSION_DIR))?;
-                if crate::git::is_directory(&staged.dir().join(SESSION)) {
+                if is_directory(&staged.dir().join(SESSION)) {
                     fs::rename(staged.dir().join(SESSION), fresh.dir().join(SESSION_DIR))?;
                 }
                 shard.flush().await?;

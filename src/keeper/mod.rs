@@ -10,6 +10,7 @@ mod flush;
 mod following;
 mod github;
 mod grant;
+mod halt;
 mod homecoming;
 mod pool;
 mod push;
@@ -19,6 +20,7 @@ mod repository;
 mod retirement;
 mod sessions;
 mod shard;
+mod subject;
 mod tenancy;
 mod upkeep;
 mod upstream;
@@ -32,13 +34,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use credentials::Keyring;
+use halt::Halt;
 use parking_lot::Mutex;
 use shard::{Shard, ShardKey};
 use tokio::task::block_in_place;
 
-use crate::api::{ExecutionWorkspace, Reason, State};
+use crate::api::ExecutionWorkspace;
 use crate::cluster::{self, Key, Queue, World, holds};
-use crate::{git, slot};
+use crate::slot;
 
 /// Which shards this process keeps.
 #[derive(Clone, Debug)]
@@ -64,43 +67,8 @@ pub struct Keeper {
     flushes: Arc<Queue<ShardKey>>,
 }
 
-/// Why a pass stopped early.
-#[derive(Debug, thiserror::Error)]
-enum Halt {
-    /// For the object's `Ready` condition.
-    #[error(transparent)]
-    State(#[from] State),
-    #[error(transparent)]
-    Api(#[from] cluster::Error),
-}
-
-impl From<slot::Error> for Halt {
-    fn from(error: slot::Error) -> Self {
-        let message =
-            format!("The keeper's volume failed: {error}. Coppice keeps trying; check its free space and health.");
-        State::new(Reason::StorageFailed, message).into()
-    }
-}
-
-impl From<git::Error> for Halt {
-    fn from(error: git::Error) -> Self {
-        if matches!(&error, git::Error::Program(said) if said.contains("invalid path")) {
-            let message =
-                format!("The commit has a path outside the worktree or inside .git: {error}. Use another base.");
-            return State::new(Reason::CheckoutRefused, message).into();
-        }
-        slot::Error::from(error).into()
-    }
-}
-
-impl From<io::Error> for Halt {
-    fn from(error: io::Error) -> Self {
-        slot::Error::from(error).into()
-    }
-}
-
 impl Keeper {
-    /// Works in the background for as long as the result lives.
+    /// Works in the background until the process ends.
     pub async fn start(world: Arc<World>, scope: Scope) -> io::Result<Arc<Self>> {
         let keeper = Arc::new_cyclic(|keeper| Self {
             world,

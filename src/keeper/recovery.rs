@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, Tenant};
-use super::vault::{self, Round, Subject, Target};
+use super::subject::{self, Subject};
+use super::vault::{self, Round, Target};
 use super::{Halt, Keeper, sessions};
 use crate::api::{Action, Reason};
 use crate::git::Pace;
@@ -13,7 +14,7 @@ use crate::slot::Record;
 use crate::snapshot::Snapshot;
 use crate::store::{self, Manifest, Series};
 
-/// Does nothing if this very volume wrote the backup. `begin` is called if there is something to bring back.
+/// Does nothing if this very volume wrote all of the backup. `begin` is called if there is something to bring back.
 pub async fn absorb(
     keeper: &Keeper,
     shard: &Shard,
@@ -26,19 +27,21 @@ pub async fn absorb(
         && let Subject::Mirror { id, is_recovered, refs, .. } = Subject::of(&manifest)?
     {
         let (is_ours, version) = (shard.mirror().id()?.as_ref() == Some(&id), Some((id, manifest.generation)));
-        if is_ours && is_recovered {
+        if is_ours && is_recovered && !block_in_place(|| target.store.is_ahead())? {
             shard.vault.unrecovered.lock().clear();
             return Ok(());
         }
         begin();
-        if !is_ours && round.absorbed != version {
+        let series = target.store.series(&subject::MIRROR);
+        if (!is_ours || series.is_ahead(manifest.generation)?) && round.absorbed != version {
             let staged = shard.volume.scratch()?;
-            block_in_place(|| target.store.series(&vault::MIRROR).restore(&manifest, staged.dir()))?;
+            block_in_place(|| series.restore(&manifest, staged.dir()))?;
             shard.flush().await?;
             shard.mirror().absorb(staged.dir(), &refs).await?;
             shard.forget_holds().await;
             round.absorbed = version;
         }
+        block_in_place(|| series.acknowledge(&manifest))?;
     }
     let mut unrecovered = BTreeMap::new();
     for series in block_in_place(|| target.store.all_series())? {
@@ -58,20 +61,26 @@ pub async fn recover(keeper: &Keeper, shard: &Shard, target: &Target, series: &S
     let _alone = shard.vault.writer(series.id()).lock_owned().await;
     let Some(manifest) = block_in_place(|| series.current())? else { return Ok(()) };
     let is_known = |name: &str| shard.volume.has_rescue(name) || shard.has_forgotten(name);
+    let is_still_a_slot =
+        |name: &str| shard.volume.slot(name.rsplit('-').next().unwrap_or(name)).map(|slot| slot.is_some());
     match Subject::of(&manifest)? {
         Subject::Slot { name, id } if !is_known(&name) && shard.volume.slot(&id)?.is_none() => {
+            block_in_place(|| series.acknowledge(&manifest))?;
             let workspace = rebuild(shard, series, &manifest, &name, &id).await?;
             keeper.workspaces.wake(shard.key.repository.beside(&workspace));
         }
-        Subject::Rescue { name } if !is_known(&name) => {
+        Subject::Rescue { name } if !is_known(&name) && !is_still_a_slot(&name)? => {
             let staged = shard.volume.scratch()?;
             block_in_place(|| series.restore(&manifest, staged.dir()))?;
             shard.flush().await?;
+            block_in_place(|| series.acknowledge(&manifest))?;
             shard.volume.adopt_rescue(staged.dir(), &name)?;
         }
         Subject::Session { identity, .. } if shard.volume.session(&identity.name).record()?.is_none() => {
             sessions::restore(shard, target, &manifest).await?;
         }
+        Subject::Probe | Subject::Mirror { .. } => {}
+        _ if series.is_ahead(manifest.generation)? => return Err(vault::backup_ahead().into()),
         _ => {}
     }
     Ok(())

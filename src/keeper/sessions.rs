@@ -7,7 +7,8 @@ use kube::ResourceExt;
 use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey};
-use super::vault::{self, Origin, Subject, Target};
+use super::subject::{self, Origin, Subject};
+use super::vault::{self, Target};
 use super::{Halt, Keeper};
 use crate::api::{AgentSession, Aspect, Checkpoint, Reason, RepositorySpec, SessionStatus, State, names};
 use crate::cluster::{self, Key, Next};
@@ -99,7 +100,7 @@ pub fn check(shard: &Shard, spec: &RepositorySpec, session: &AgentSession) -> Re
             State::new(Reason::IdentityMismatch, message)
         }
         (Some(record), _) if is_stranded(shard, record) => lost("was in a worktree that is gone"),
-        (None, _) if let Err(state) = shard.vault.require_known(spec, vault::of_session(&name)) => state,
+        (None, _) if let Err(state) = shard.vault.require_known(spec, subject::of_session(&name)) => state,
         (None, Some(stamp)) => lost(&format!("was kept by {stamp:.200}, and is not on this workspace's volume")),
         _ => return Ok(record),
     };
@@ -124,14 +125,14 @@ pub fn is_stranded(shard: &Shard, record: &SessionRecord) -> bool {
 /// Falls back on the last checkpoint, where the working copy is gone.
 async fn bring_home(shard: &Shard, spec: &RepositorySpec, session: &AgentSession) -> Result<(), Halt> {
     let name = session.name_any();
-    let _alone = shard.vault.lock(vault::of_session(&name)).await;
+    let _alone = shard.vault.lock(subject::of_session(&name)).await;
     let is_missing = match shard.volume.session(&name).record()? {
         Some(record) => is_stranded(shard, &record),
         None => session.annotations().contains_key(names::KEPT_BY),
     };
     if is_missing {
         let target = shard.session_store(spec).await?;
-        if let Some(manifest) = block_in_place(|| target.store.series(&vault::of_session(&name)).current())? {
+        if let Some(manifest) = block_in_place(|| target.store.series(&subject::of_session(&name)).current())? {
             restore(shard, &target, &manifest).await?;
         }
     }
@@ -141,9 +142,10 @@ async fn bring_home(shard: &Shard, spec: &RepositorySpec, session: &AgentSession
 /// Hold the session's lock.
 pub async fn restore(shard: &Shard, target: &Target, manifest: &Manifest) -> Result<(), Halt> {
     let Subject::Session { identity, sandbox, origin } = Subject::of(manifest)? else { return Ok(()) };
-    let staged = shard.volume.scratch()?;
-    block_in_place(|| target.store.series(&vault::of_session(&identity.name)).restore(manifest, staged.dir()))?;
+    let (staged, series) = (shard.volume.scratch()?, target.store.series(&subject::of_session(&identity.name)));
+    block_in_place(|| series.restore(manifest, staged.dir()))?;
     shard.flush().await?;
+    block_in_place(|| series.acknowledge(manifest))?;
     let record = saved(SessionRecord { sandbox, ..SessionRecord::new(*identity) }, origin, target, manifest);
     Ok(block_in_place(|| shard.volume.install_session(&record, staged.dir()))?)
 }
@@ -159,7 +161,7 @@ pub async fn save(keeper: &Keeper, shard: &Shard, spec: &RepositorySpec, name: &
 }
 
 pub async fn checkpoint(shard: &Shard, target: &Target, name: &str) -> Result<(), Halt> {
-    let (_alone, session) = (shard.vault.lock(vault::of_session(name)).await, shard.volume.session(name));
+    let (_alone, session) = (shard.vault.lock(subject::of_session(name)).await, shard.volume.session(name));
     let is_due = |record: &SessionRecord| record.lent_to.is_none() && record.saved_in != Some(target.id.clone());
     let Some(record) = session.record()?.filter(is_due) else { return Ok(()) };
     let origin = Origin::Volume(record.last_imported.clone());
@@ -178,7 +180,7 @@ pub async fn write_checkpoint(
     block_in_place(|| tree.add("", files))?;
     let SessionRecord { identity, sandbox, .. } = record.clone();
     let subject = Subject::Session { identity: identity.into(), sandbox, origin: origin.clone() };
-    let manifest = target.save(vault::of_session(&record.identity.name), &tree, &subject).await?;
+    let manifest = target.save(subject::of_session(&record.identity.name), &tree, &subject).await?;
     Ok(saved(record, origin, target, &manifest))
 }
 

@@ -20,6 +20,7 @@ use crate::api::{BranchName, ProfileRevision, WorkspaceRepository};
 use crate::cluster::holds::{self, Holds};
 use crate::cluster::report::Standby;
 use crate::cluster::{Key, World};
+use crate::files::remove_tree;
 use crate::git::Mirror;
 use crate::slot::{self, Record, Slot, Volume};
 
@@ -51,8 +52,10 @@ pub struct Shard {
     pub standbys: Mutex<Vec<Standby>>,
     /// Shared by whoever is moving a warm sandbox's slot from the pool to a workspace.
     pub claiming: RwLock<()>,
-    /// Shared by whoever reads a rescue; exclusive for whoever slims one, or repacks under it.
+    /// Shared by whoever reads a rescue; exclusive for whoever slims or deletes one.
     pub rescues: RwLock<()>,
+    /// Shared by whoever sends the mirror's files. A repack takes it only if it is free.
+    pub packs: RwLock<()>,
     /// By workspace name.
     pub tenants: Mutex<HashMap<String, Tenant>>,
     /// When each new workspace that still waits for the remote first asked.
@@ -118,6 +121,7 @@ impl Shard {
             upstream: Upstream::start(volume.mirror().clone(), keyring, on_news)?,
             volume,
             rescues: RwLock::default(),
+            packs: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
 
@@ -190,7 +194,7 @@ impl Shard {
     pub fn has_unique_work(&self) -> slot::Result<bool> {
         Ok(!(self.volume.slots()?.is_empty()
             && self.volume.rescues()?.is_empty()
-            && self.volume.sessions()?.is_empty()
+            && !self.volume.has_sessions()?
             && self.mirror().kept_branches()?.is_empty()))
     }
 }
@@ -199,7 +203,7 @@ impl Drop for Shard {
     fn drop(&mut self) {
         if self.doomed.load(Relaxed) && self.has_unique_work().is_ok_and(|unique| !unique) {
             let root = self.volume.root();
-            match slot::remove_tree(root) {
+            match remove_tree(root) {
                 Ok(()) => drop(root.parent().map(std::fs::remove_dir)),
                 Err(error) => tracing::warn!(shard = %self.key, %error, "an empty volume was not removed"),
             }

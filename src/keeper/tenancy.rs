@@ -67,6 +67,13 @@ impl<'a> Tenancy<'a> {
     }
 
     pub async fn serve(&mut self, status: &mut WorkspaceStatus) -> Result<Next, Halt> {
+        // First, since the request counts as handled however this pass ends.
+        if self.pass.workspace.annotations().get(names::RECONCILE) != status.last_handled_reconcile.as_ref() {
+            self.update(|record| {
+                record.saved_in = None;
+                record.push_due |= record.push_state.as_ref().is_some_and(|state| !state.is_ready());
+            })?;
+        }
         self.resume().await?;
         self.pin()?;
         let ended = match self.check_holder().await? {
@@ -88,12 +95,6 @@ impl<'a> Tenancy<'a> {
         }
         creation::take(self.pass, &self.record.branch).await?;
         self.pass.shard.release_stray_holds(&self.pass.keeper.world, &self.record.workspace).await?;
-        if self.pass.workspace.annotations().get(names::RECONCILE) != status.last_handled_reconcile.as_ref() {
-            self.update(|record| {
-                record.saved_in = None;
-                record.push_due |= record.push_state.as_ref().is_some_and(|state| !state.is_ready());
-            })?;
-        }
         // A workspace that has never run has no work yet, so no run waits for its backup.
         if self.record.last_run.is_some() {
             self.backup_failure = self.back_up().await;

@@ -8,6 +8,7 @@ use tokio::task::block_in_place;
 
 use super::Keeper;
 use super::shard::{Shard, ShardKey};
+use crate::api::Period;
 use crate::cluster::{self, Next};
 use crate::slot::{self, Slimming};
 
@@ -17,8 +18,14 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         keeper.world.repositories.get(&key.repository).and_then(|repository| repository.spec.rescue_retention);
     let tidied = async {
         block_in_place(|| shard.volume.empty_trash()).ok();
-        let slimming = slim_rescues(&shard).await;
-        let expiry = expire_rescues(&shard, retention.map(crate::api::Period::get)).await;
+        // To wait behind a long export would also hold up whoever comes next.
+        let due: slot::Result<_> = match shard.rescues.try_write() {
+            Ok(_alone) => block_in_place(|| {
+                let (slimming, expiry) = (slim(&shard), expire(&shard, retention.map(Period::get)));
+                Ok(slimming?.into_iter().chain(expiry?).min())
+            }),
+            Err(_) => Ok(Some(Timestamp::now() + Duration::from_secs(1))),
+        };
         let logged = block_in_place(|| shard.volume.logged_runs())?;
         if !logged.is_empty() {
             let wanted: std::collections::HashSet<_> =
@@ -31,11 +38,11 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         // Whatever failed above, this frees space.
         block_in_place(|| shard.volume.empty_trash())?;
         block_in_place(|| shard.volume.fill_reserve())?;
-        let backup = shard.vault.writer(&crate::api::names::digest(super::vault::MIRROR));
-        if let (Ok(_no_export), Ok(_no_backup)) = (shard.rescues.try_write(), backup.try_lock()) {
+        let backup = shard.vault.writer(&crate::api::names::digest(super::subject::MIRROR));
+        if let (Ok(_no_export), Ok(_no_backup)) = (shard.packs.try_write(), backup.try_lock()) {
             shard.mirror().consolidate().await?;
         }
-        slot::Result::Ok(slimming?.into_iter().chain(expiry?).min())
+        due
     };
     Ok(match tidied.await {
         Ok(due) => due.map_or(Next::Idle, Next::at),
@@ -46,39 +53,38 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
     })
 }
 
-/// Returns when there is more to drop.
-pub async fn slim_rescues(shard: &Shard) -> slot::Result<Option<Timestamp>> {
+pub async fn slim_rescues(shard: &Shard) -> slot::Result<()> {
     let _alone = shard.rescues.write().await;
-    block_in_place(|| {
-        let mut next = Vec::new();
-        for rescue in shard.volume.rescues()? {
-            match rescue.slim(Timestamp::now()) {
-                Ok(Slimming::NothingUnique) => shard.forget(rescue.dir(), rescue.name())?,
-                Ok(Slimming::Until(due)) => next.push(due),
-                Ok(Slimming::Done) => {}
-                Err(error) => tracing::warn!(rescue = rescue.name(), %error, "a rescue was not slimmed"),
-            }
-        }
-        Ok(next.into_iter().min())
-    })
+    block_in_place(|| slim(shard)).map(drop)
 }
 
-async fn expire_rescues(shard: &Shard, retention: Option<Duration>) -> slot::Result<Option<Timestamp>> {
-    let Some(retention) = retention else { return Ok(None) };
-    let _alone = shard.rescues.write().await;
-    block_in_place(|| {
-        let mut next = Vec::new();
-        for rescue in shard.volume.rescues()? {
-            let due = rescue.since()? + retention;
-            if due <= Timestamp::now() {
-                tracing::info!(rescue = rescue.name(), "deleting a rescue, by rescueRetention");
-                shard.forget(rescue.dir(), rescue.name())?;
-            } else {
-                next.push(due);
-            }
+/// Returns when there is more to drop.
+fn slim(shard: &Shard) -> slot::Result<Option<Timestamp>> {
+    let mut next = Vec::new();
+    for rescue in shard.volume.rescues()? {
+        match rescue.slim(Timestamp::now()) {
+            Ok(Slimming::NothingUnique) => shard.forget(rescue.dir(), rescue.name())?,
+            Ok(Slimming::Until(due)) => next.push(due),
+            Ok(Slimming::Done) => {}
+            Err(error) => tracing::warn!(rescue = rescue.name(), %error, "a rescue was not slimmed"),
         }
-        Ok(next.into_iter().min())
-    })
+    }
+    Ok(next.into_iter().min())
+}
+
+fn expire(shard: &Shard, retention: Option<Duration>) -> slot::Result<Option<Timestamp>> {
+    let Some(retention) = retention else { return Ok(None) };
+    let mut next = Vec::new();
+    for rescue in shard.volume.rescues()? {
+        let due = rescue.since()? + retention;
+        if due <= Timestamp::now() {
+            tracing::info!(rescue = rescue.name(), "deleting a rescue, by rescueRetention");
+            shard.forget(rescue.dir(), rescue.name())?;
+        } else {
+            next.push(due);
+        }
+    }
+    Ok(next.into_iter().min())
 }
 
 /// Polls, because inotify has per-user limits and misses changes on network file systems.

@@ -101,10 +101,10 @@ pub fn fetching() -> State {
     State::new(Reason::Fetching, "The keeper is fetching from the remote. Nothing needs doing.")
 }
 
-/// `age` ago, or as long ago as the clock allows.
+/// On Linux an instant can lie before the boot.
 pub fn ago(age: Duration) -> Instant {
     let now = Instant::now();
-    std::iter::successors(Some(age), |age| Some(*age / 2)).find_map(|age| now.checked_sub(age)).unwrap_or(now)
+    now.checked_sub(age).unwrap_or(now)
 }
 
 async fn serve(

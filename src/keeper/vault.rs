@@ -5,70 +5,15 @@ use std::fs;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore, watch};
 use tokio::task::block_in_place;
 
 use super::Halt;
 use super::shard::Shard;
-use crate::api::{Reason, RepositorySpec, SessionIdentity, State, names};
-use crate::git::{MirrorRefs, present};
-use crate::slot::write_durably;
-use crate::store::{self, Keys, Location, Manifest, Store, Tree};
-
-/// What a series is of. It is in each manifest, so that a new volume can tell.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Subject {
-    /// Written and removed again, to see that the store takes writes.
-    Probe,
-    Mirror {
-        /// Of the mirror that wrote it.
-        id: String,
-        /// Tells this backup from one that was begun in its place.
-        backup: String,
-        /// That mirror's volume had taken in all that the backup has.
-        is_recovered: bool,
-        refs: MirrorRefs,
-    },
-    /// Under the name that its rescue will have, which carries the series on.
-    Slot {
-        name: String,
-        id: String,
-    },
-    Rescue {
-        name: String,
-    },
-    Session {
-        identity: Box<SessionIdentity>,
-        sandbox: Option<String>,
-        origin: Origin,
-    },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Origin {
-    Import,
-    /// With the digest of what was last imported.
-    Volume(Option<String>),
-}
-
-pub const MIRROR: [&str; 2] = ["mirror", ""];
-
-pub fn of_slot(rescue_name: &str) -> [&str; 2] {
-    ["slot", rescue_name]
-}
-
-pub fn of_session(name: &str) -> [&str; 2] {
-    ["session", name]
-}
-
-impl Subject {
-    pub fn of(manifest: &Manifest) -> store::Result<Self> {
-        Self::deserialize(&manifest.about).map_err(|error| store::Error::Damaged(error.to_string()))
-    }
-}
+use super::subject::Subject;
+use crate::api::{Reason, RepositorySpec, State, names};
+use crate::files::{present, write_durably};
+use crate::store::{self, Keys, Ledger, Location, Manifest, Store, Tree};
 
 pub struct Target {
     pub store: Arc<Store>,
@@ -80,9 +25,9 @@ pub struct Target {
 /// Bounds memory, and keeps each upload fast enough to finish.
 static SAVES_AT_ONCE: Semaphore = Semaphore::const_new(4);
 
-pub fn open(shard: &Shard, location: &Location) -> Result<Arc<Store>, State> {
+pub fn open(shard: &Shard, location: &Location, ledger: Option<Ledger>) -> Result<Arc<Store>, State> {
     let owner = [&*shard.key.repository.namespace, &shard.key.repository.name, &shard.key.index.to_string()];
-    block_in_place(|| location.open(&owner)).map(Arc::new).map_err(|why| {
+    block_in_place(|| location.open(&owner, ledger)).map(Arc::new).map_err(|why| {
         State::new(
             Reason::SecretInvalid,
             format!("The backup's store cannot be used: {why}. Correct it; no restart is needed."),
@@ -112,6 +57,13 @@ pub struct Standing {
 
 pub fn pending() -> State {
     State::new(Reason::BackupPending, "The backup is being brought up to date. Nothing needs doing.")
+}
+
+pub fn backup_ahead() -> State {
+    let message = "The backup has later work than this volume, which may be an older copy; both are left as they are. \
+                   To go on from the backup, start from an empty volume. To go on from this volume, give spec.backup a \
+                   new prefix.";
+    State::new(Reason::BackupAhead, message)
 }
 
 /// What one round leaves for the next.
@@ -211,37 +163,8 @@ impl Shard {
                 .filter(|file| file.file_name().as_encoded_bytes().contains(&b'#'))
                 .try_for_each(|file| self.volume.discard(file.path()))?;
             let location = Location { url: url.into(), secret: Default::default(), keys };
-            Ok::<_, Halt>(Arc::new(Target { store: open(self, &location)?, location, id: "volume".into() }))
+            Ok::<_, Halt>(Arc::new(Target { store: open(self, &location, None)?, location, id: "volume".into() }))
         };
         self.vault.on_volume.get_or_try_init(set_up).await.cloned()
-    }
-}
-
-impl From<store::Error> for Halt {
-    fn from(error: store::Error) -> Self {
-        let (reason, message) = match error {
-            store::Error::Io(error) => return error.into(),
-            store::Error::Unavailable(_) | store::Error::Conflict => (
-                Reason::StoreUnavailable,
-                format!(
-                    "The store cannot be used: {error}. Everything is still on the volume, and Coppice keeps trying; check spec.backup and its Secret."
-                ),
-            ),
-            store::Error::WrongKey => (
-                Reason::BackupUnreadable,
-                format!("The backup cannot be read: {error}. Put that key in the Secret, as key or among oldKeys."),
-            ),
-            store::Error::Damaged(_) => (
-                Reason::BackupUnreadable,
-                format!(
-                    "The backup cannot be read: {error}. Put the store's objects back, or give spec.backup a new prefix."
-                ),
-            ),
-            store::Error::Refused(_) => (
-                Reason::CheckpointRefused,
-                format!("No checkpoint was made: {error}. The files are still on the volume; remove some in a run."),
-            ),
-        };
-        State::new(reason, message).into()
     }
 }

@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 
 use super::shard::{Shard, ShardKey, Tenant};
 use super::tenancy::Tenancy;
-use super::{Halt, Keeper, creation, recovery, retirement, vault};
+use super::{Halt, Keeper, creation, recovery, retirement, subject};
 use crate::api::{Aspect, ExecutionWorkspace, Reason, State, WorkspaceRepository, WorkspaceStatus, names};
 use crate::cluster::metrics::METRICS;
 use crate::cluster::{self, Key, Next, has_finalizer, is_deleting};
@@ -150,7 +150,7 @@ impl Pass {
                 if !is_deleting(&*self.workspace)
                     && let Some(target) = vault.backup(spec)? =>
             {
-                let series = target.store.series(&vault::of_slot(&retirement::rescue_name(&self.key.name, id)));
+                let series = target.store.series(&subject::of_slot(&retirement::rescue_name(&self.key.name, id)));
                 recovery::recover(&self.keeper, &self.shard, &target, &series).await?;
                 block_in_place(|| self.stamped_slot())
             }

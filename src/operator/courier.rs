@@ -17,6 +17,7 @@ use crate::wire::copy::{Errand, Stage, Visit};
 use crate::wire::endpoint::{self, Endpoint};
 use crate::wire::pipe;
 
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const NO_SANDBOX: u64 = 0;
 const MAX_VISIT_BYTES: usize = 64 << 10;
@@ -74,7 +75,7 @@ impl Courier {
 
 impl Trip<'_> {
     async fn run(mut self) {
-        let mut pause = Duration::from_millis(100);
+        let mut pause = SHORTEST_PAUSE;
         while self.news.borrow().ending.is_none() {
             if let Err(error) = self.step().await {
                 let (reason, message) = if self.news.borrow().is_running {
@@ -94,6 +95,8 @@ impl Trip<'_> {
                 self.tell(|news| news.failure = Some(State::new(reason, message)));
                 tokio::time::sleep(pause).await;
                 pause = LONGEST_PAUSE.min(pause * 2);
+            } else {
+                pause = SHORTEST_PAUSE;
             }
         }
     }

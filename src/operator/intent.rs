@@ -61,7 +61,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn provider(&self) -> Option<&'a dyn Provider> {
-        self.operator.provider(self.status.creation.as_ref().and_then(|creation| creation.provider))
+        self.operator.provider(self.status.creation.as_ref().map(|creation| creation.provider))
     }
 
     pub fn is_granted(&self) -> bool {

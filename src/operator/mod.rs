@@ -56,7 +56,7 @@ impl fmt::Display for Everything {
 }
 
 impl Operator {
-    /// Works in the background for as long as the result lives.
+    /// Works in the background until the process ends.
     pub fn start(world: Arc<World>, providers: Vec<Arc<dyn Provider>>, fleet: Option<Fleet>) -> Arc<Self> {
         let operator = Arc::new_cyclic(|operator| Self {
             world,

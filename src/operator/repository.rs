@@ -23,9 +23,9 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
         (0..repository.spec.shards).map(|shard| Report::current(world, &repository, shard)).collect();
     status.disk_used_percent =
         reports.iter().flatten().filter_map(|report| report.disk_used_percent).max().or(status.disk_used_percent);
-    let backup = reports.iter().flatten().filter_map(|report| report.backup.clone()).min_by_key(State::is_ready);
-    if reports.is_some() {
-        status.conditions.report(Aspect::BackedUp, backup.as_ref());
+    if let Some(reports) = &reports {
+        let backups: Vec<_> = reports.iter().filter_map(|report| report.backup.clone()).collect();
+        status.conditions.report(Aspect::BackedUp, backup_of_all(&backups).as_ref());
     }
     let worst = reports.into_iter().flatten().min_by_key(|report| report.state.is_ready());
     status.default_branch = worst.as_ref().and_then(|report| report.default_branch.clone()).or(status.default_branch);
@@ -35,6 +35,14 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
         world.repositories.write_status(&repository, status).await?;
     }
     Ok(next)
+}
+
+/// A keeper that has not seen a new key yet still says that it is saved, under the old one.
+fn backup_of_all(shards: &[State]) -> Option<State> {
+    let worst = shards.iter().min_by_key(|state| state.is_ready())?;
+    let message = "The shards are not yet under the same key. Nothing needs doing.";
+    let is_split = worst.is_ready() && shards.iter().any(|state| state != worst);
+    Some(if is_split { State::new(Reason::BackupPending, message) } else { worst.clone() })
 }
 
 async fn provide(operator: &Operator, repository: &WorkspaceRepository) -> cluster::Result<(Option<State>, Next)> {
@@ -103,4 +111,18 @@ async fn forget(operator: &Operator, key: &Key) -> cluster::Result<Next> {
         }
     }
     Ok(Next::Idle)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rotation_is_done_only_when_every_shard_is() {
+        let [old, new] = ["old", "new"].map(|key| State::new(Reason::Saved, key));
+        let reason = |shards: &[State]| backup_of_all(shards).unwrap().reason;
+        assert_eq!(reason(&[new.clone(), old]), Reason::BackupPending);
+        assert_eq!(reason(&[new.clone(), State::new(Reason::StoreUnavailable, "")]), Reason::StoreUnavailable);
+        assert_eq!(reason(&[new.clone(), new]), Reason::Saved);
+    }
 }

@@ -19,7 +19,7 @@ use tokio::task::block_in_place;
 use super::{CreateError, Error, Identity, Progress, Provider, Request, Sandbox, Waker};
 use crate::api::{ProviderKind, Reason, SandboxRef, State};
 use crate::cluster::Key;
-use crate::git::present;
+use crate::files::{present, remove_tree};
 use crate::rules::creation::Guarantees;
 use crate::shim::{Shim, read_ending, signal};
 use crate::wire::copy::Errand;
@@ -184,7 +184,7 @@ impl Provider for Local {
     }
 
     async fn remove(&self, identity: &Identity) -> Result<(), Error> {
-        Ok(block_in_place(|| crate::slot::remove_tree(&self.dir(identity)))?)
+        Ok(block_in_place(|| remove_tree(&self.dir(identity)))?)
     }
 
     async fn list(&self) -> Result<Vec<Identity>, Error> {

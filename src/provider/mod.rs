@@ -69,18 +69,8 @@ pub enum CreateError {
     NoCapacity(String),
     /// The request may have been carried out.
     Unknown(String),
-    /// It failed for good.
+    /// It failed for good, or was refused after work began.
     Failed(String),
-}
-
-impl CreateError {
-    /// For the error of any step but a creation's first: once work has begun, a refusal no longer means "nothing done".
-    pub fn after_work_began(self) -> Self {
-        match self {
-            Self::Unavailable(cause) | Self::NoCapacity(cause) => Self::Failed(cause),
-            other => other,
-        }
-    }
 }
 
 #[derive(Debug, thiserror::Error)]

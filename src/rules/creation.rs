@@ -94,7 +94,7 @@ pub fn next(view: &View) -> Step {
 pub fn attempt(previous: Option<&Creation>, provider: ProviderKind, creator: Owner, deadline: Timestamp) -> Creation {
     Creation {
         attempt: previous.map_or(1, |previous| previous.attempt.saturating_add(1)),
-        provider: Some(provider),
+        provider,
         daytona: None,
         creator,
         creator_gone: false,

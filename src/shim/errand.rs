@@ -10,8 +10,9 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::{parse_ending, signal};
 use crate::api::Ending;
-use crate::git::{Mirror, Worktree, present};
-use crate::slot::{SESSION_DIR, remove_tree};
+use crate::files::{present, remove_tree};
+use crate::git::{Mirror, Worktree};
+use crate::slot::SESSION_DIR;
 use crate::snapshot;
 use crate::store::{Limits, Tree, archive};
 use crate::wire::copy::{Errand, LOG, PARCEL, PARTS, Parcel, SEQUENCE, SESSION, Stage, Visit};

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::api::{Setup, names};
-use crate::git::present;
+use crate::files::present;
 use crate::wire::run::STATE_DIR;
 
 pub struct Memo<'a> {

@@ -8,8 +8,8 @@ mod session;
 mod spare;
 mod volume;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use record::{Base, Grant, Identity, Phase, Record};
@@ -17,9 +17,10 @@ pub use rescue::{Rescue, Slimming};
 pub use room::Room;
 pub use session::{SESSION_DIR, Session, SessionRecord};
 pub use spare::{PRISTINE, Spare};
-pub use volume::{Volume, remove_tree};
+pub use volume::Volume;
 
-use crate::git::{self, Mirror, Worktree, present};
+use crate::files::{present, write_durably};
+use crate::git::{self, Mirror, Worktree};
 
 pub const RECORD: &str = "record.json";
 /// Everything in a slot but its record.
@@ -69,21 +70,6 @@ impl Slot {
     pub fn save(&self, record: &Record) -> Result<()> {
         write_versioned(&self.dir.join(RECORD), record)
     }
-}
-
-/// Replaces a file so that a crash or a power loss leaves either the old or the new one.
-pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let staged = path.with_extension("new");
-    let mut file = File::create(&staged)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    rename_durably(&staged, path)
-}
-
-pub fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
-    crate::fault::point();
-    fs::rename(from, to)?;
-    File::open(to.parent().unwrap_or(to))?.sync_all().map(|()| crate::fault::point())
 }
 
 const VERSION: u32 = 1;

@@ -12,9 +12,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Result, Slot, read_versioned, write_durably, write_versioned};
+use super::{Record, Result, Slot, read_versioned, write_versioned};
 use crate::api::CommitId;
-use crate::git::present;
+use crate::files::{present, write_durably};
 use crate::store::{Limits, Tree};
 
 /// Ignored files are mostly build output, but may be a `.env` that someone wants back.

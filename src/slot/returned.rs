@@ -3,10 +3,9 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::{Result, Slot, Volume, rename_durably};
+use super::{Result, Slot, Volume};
 use crate::api::RunId;
-use crate::git::present;
-use crate::store::is_behind_link;
+use crate::files::{is_behind_link, movable, present, rename_durably};
 
 /// Archives, each under the time at which it was taken.
 const RETURNED: &str = "returned";
@@ -62,11 +61,13 @@ impl Volume {
         let (old, new) = (slot.worktree().files(), successor.worktree().files());
         // Ignored files do not travel, so those that were here stay.
         for path in new.exists().then(|| slot.worktree().ignored().ok()).flatten().unwrap_or_default() {
-            let place = new.join(&path);
-            if !is_behind_link(&new, &path) && place.symlink_metadata().is_err() {
-                fs::create_dir_all(place.parent().unwrap_or(&new))
-                    .and_then(|()| fs::rename(old.join(&path), place))
-                    .ok();
+            let (from, to) = (old.join(&path), new.join(&path));
+            // Unless the run has put something in the way.
+            if !is_behind_link(&new, &path) && present(to.symlink_metadata()).is_ok_and(|found| found.is_none()) {
+                let (source, target) = (from.parent().unwrap_or(&old), to.parent().unwrap_or(&new));
+                fs::create_dir_all(target)?;
+                [source, target, &from].into_iter().try_for_each(|path| movable(path.into()).map(drop))?;
+                fs::rename(from, to)?;
             }
         }
         for part in parts.iter().filter(|part| successor.dir().join(part).exists()) {

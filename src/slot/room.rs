@@ -6,7 +6,8 @@ use std::io;
 use rustix::fs::StatVfs;
 
 use super::{Result, Volume};
-use crate::git::{Footprint, present};
+use crate::files::present;
+use crate::git::Footprint;
 
 const RESERVE: &str = "reserve";
 const MAX_RESERVE_BYTES: u64 = 32 << 20;

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Slot, Volume, read_versioned, rename_durably, write_versioned};
+use super::{Error, Result, Slot, Volume, read_versioned, write_versioned};
 use crate::api::{Checkpoint, SessionIdentity};
-use crate::git::is_directory;
+use crate::files::{is_directory, movable, rename_durably};
 use crate::rules::session::Existing;
 
 /// Within a slot.
@@ -60,8 +59,15 @@ impl Volume {
         Session { dir: self.root().join("sessions").join(name) }
     }
 
+    /// Leaves out one whose record is damaged. It says so itself, and must not hold up the others.
     pub fn sessions(&self) -> Result<Vec<SessionRecord>> {
-        self.list("sessions")?.iter().filter_map(|dir| self.session(dir.id()).record().transpose()).collect()
+        let dirs = self.list("sessions")?;
+        let records = dirs.iter().filter_map(|dir| self.session(dir.id()).record().transpose());
+        records.filter(|record| !matches!(record, Err(Error::Damaged(..)))).collect()
+    }
+
+    pub fn has_sessions(&self) -> Result<bool> {
+        Ok(!self.list("sessions")?.is_empty())
     }
 
     /// Makes `staged` a session's files, in one step. `record` must be a new one.
@@ -150,13 +156,4 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
         fs::rename(movable(entry.path())?, to.join(entry.file_name()))?;
     }
     fs::File::open(to)?.sync_all()
-}
-
-/// Moving a directory takes the right to write to it.
-fn movable(path: PathBuf) -> io::Result<PathBuf> {
-    let stat = path.symlink_metadata()?;
-    if stat.is_dir() && stat.permissions().mode() & 0o700 != 0o700 {
-        fs::set_permissions(&path, fs::Permissions::from_mode(stat.permissions().mode() | 0o700))?;
-    }
-    Ok(path)
 }

@@ -4,9 +4,10 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Result, Slot, Volume, rename_durably};
+use super::{Record, Result, Slot, Volume};
 use crate::api::{CommitId, ProfileRevision};
-use crate::git::{Recipe, present};
+use crate::files::{present, rename_durably};
+use crate::git::Recipe;
 
 const SEAL: &str = "spare.json";
 /// The one that others are copied from. It is never handed out.

@@ -2,11 +2,12 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Error, Record, Rescue, Result, Slot, VERSION, WORKTREE_PARTS, rename_durably, write_durably};
-use crate::git::{Mirror, present};
+use super::{Error, Record, Rescue, Result, Slot, VERSION, WORKTREE_PARTS};
+use crate::files::{is_directory, present, remove_tree, rename_durably, write_durably};
+use crate::git::Mirror;
 
 #[derive(Debug)]
 pub struct Volume {
@@ -139,12 +140,11 @@ impl Volume {
         Ok(())
     }
 
+    /// One thing that cannot be removed does not keep the others.
     pub fn empty_trash(&self) -> Result<()> {
-        for entry in fs::read_dir(self.root.join("trash"))? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() { remove_tree(&entry.path()) } else { fs::remove_file(entry.path()) }?;
-        }
-        Ok(())
+        let remove = |path: PathBuf| if is_directory(&path) { remove_tree(&path) } else { fs::remove_file(path) };
+        let outcomes: Vec<_> = fs::read_dir(self.root.join("trash"))?.map(|entry| remove(entry?.path())).collect();
+        Ok(outcomes.into_iter().collect::<io::Result<()>>()?)
     }
 
     pub(super) fn list(&self, dir: &str) -> Result<Vec<Slot>> {
@@ -154,22 +154,5 @@ impl Volume {
 
     pub(super) fn slot_in(&self, dir: &str, id: String) -> Slot {
         Slot { dir: self.root.join(dir).join(&id), id, mirror: self.mirror.clone() }
-    }
-}
-
-/// Also removes read-only directories, such as those of Go's module cache.
-pub fn remove_tree(dir: &Path) -> io::Result<()> {
-    match present(fs::remove_dir_all(dir)) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
-            for entry in fs::read_dir(dir)? {
-                let entry = entry?;
-                if entry.file_type()?.is_dir() {
-                    remove_tree(&entry.path())?;
-                }
-            }
-            fs::remove_dir_all(dir)
-        }
-        other => other.map(drop),
     }
 }

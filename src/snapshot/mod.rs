@@ -3,14 +3,15 @@
 //! One format serves backups and copied sandboxes. docs/backup.md has it.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::api::CommitId;
-use crate::git::{self, Deviation, Worktree, present};
-use crate::store::{Error, Result, Tree, is_behind_link};
+use crate::files::{is_behind_link, present, read_plain};
+use crate::git::{self, Deviation, Worktree};
+use crate::store::{Error, Result, Tree};
 
 const VERSION: u32 = 1;
 const DESCRIPTION: &str = "snapshot.json";
@@ -129,13 +130,4 @@ fn replace(root: &Path, path: &Path, with: Option<&Path>) -> io::Result<()> {
         // As git does, take away the directories that this leaves empty.
         None => place.ancestors().skip(1).take_while(|dir| *dir != root).try_for_each(fs::remove_dir).or(Ok(())),
     }
-}
-
-/// The start of a regular file. Anything else counts as absent.
-pub fn read_plain(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
-    if !present(path.symlink_metadata())?.is_some_and(|stat| stat.is_file()) {
-        return Ok(None);
-    }
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| Some(bytes))
 }

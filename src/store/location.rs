@@ -15,11 +15,16 @@ use object_store::path::Path;
 use object_store::{Certificate, ClientOptions, ObjectStore, RetryConfig};
 use reqwest::Url;
 
-use super::{Keys, Store};
+use super::{Keys, Ledger, Store};
 
 const S3_LOGIN: [&str; 2] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"];
-const S3_OPTIONS: [&str; 4] =
-    ["AWS_SESSION_TOKEN", "AWS_REGION", "AWS_ENDPOINT_URL", "AWS_VIRTUAL_HOSTED_STYLE_REQUEST"];
+const S3_OPTIONS: [&str; 5] = [
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_VIRTUAL_HOSTED_STYLE_REQUEST",
+    "AWS_DISABLE_BULK_DELETE",
+];
 const GCS_LOGIN: &str = "GOOGLE_SERVICE_ACCOUNT_KEY";
 const AZURE_LOGINS: [&[&str]; 3] = [
     &["AZURE_STORAGE_ACCOUNT_KEY"],
@@ -39,7 +44,7 @@ pub struct Location {
 impl Location {
     /// Sends no request. `owner` tells this shard from all others that share the place. The error says what is wrong
     /// with the URL or the Secret.
-    pub fn open(&self, owner: &[&str]) -> Result<Store, String> {
+    pub fn open(&self, owner: &[&str], ledger: Option<Ledger>) -> Result<Store, String> {
         let url = Url::parse(&self.url).map_err(|error| format!("the URL is not valid: {error}"))?;
         let prefix = Path::from_url_path(url.path()).map_err(|_| "the URL's path is not a plain one")?;
         // The limit on silence also covers the time that a request takes to send.
@@ -51,6 +56,7 @@ impl Location {
             uploads: uploads?,
             root,
             keys: self.keys.clone(),
+            ledger,
             runtime: tokio::runtime::Handle::current(),
         })
     }

@@ -5,6 +5,7 @@
 pub mod archive;
 mod batch;
 mod cipher;
+mod ledger;
 mod location;
 mod manifest;
 mod object;
@@ -16,13 +17,15 @@ use std::io;
 use std::sync::Arc;
 
 pub use cipher::Keys;
+use futures::TryStreamExt;
+pub use ledger::Ledger;
 pub use location::Location;
 pub use manifest::Manifest;
 use object_store::ObjectStore;
 use object_store::path::Path;
 pub use series::Series;
 use tokio::runtime::Handle;
-pub use tree::{Limits, Tree, is_behind_link};
+pub use tree::{Limits, Tree};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,6 +33,8 @@ pub enum Error {
     Unavailable(String),
     #[error("another writer got there first")]
     Conflict,
+    #[error("the store has a later checkpoint than this volume has seen")]
+    Ahead,
     #[error("it was encrypted with a key that the Secret does not have")]
     WrongKey,
     #[error("an object is damaged: {0}")]
@@ -80,6 +85,8 @@ pub struct Store {
     uploads: Arc<dyn ObjectStore>,
     root: Path,
     keys: Keys,
+    /// A store that is on the volume needs none.
+    ledger: Option<Ledger>,
     runtime: Handle,
 }
 
@@ -91,6 +98,20 @@ impl Store {
     /// The store sees only a digest of the name.
     pub fn series(&self, name: &[&str]) -> Series<'_> {
         Series { store: self, id: crate::api::names::digest(name) }
+    }
+
+    /// Whether any series is [ahead](Series::is_ahead), by one listing.
+    pub fn is_ahead(&self) -> Result<bool> {
+        let mut listing = self.objects.list(Some(&self.root));
+        while let Some(object) = self.runtime.block_on(listing.try_next())? {
+            if let Some([id, name]) = object.location.parts().collect::<Vec<_>>().last_chunk()
+                && let Some(generation) = series::latest(&[name.as_ref().into()])
+                && (Series { store: self, id: id.as_ref().into() }).is_ahead(generation)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn all_series(&self) -> Result<Vec<Series<'_>>> {

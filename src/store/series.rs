@@ -30,7 +30,7 @@ fn manifest_name(generation: u64) -> String {
     format!("{generation:012}.{MANIFEST}")
 }
 
-fn latest(names: &[String]) -> Option<u64> {
+pub(super) fn latest(names: &[String]) -> Option<u64> {
     names.iter().filter(|name| name.ends_with(MANIFEST)).filter_map(|name| generation_of(name)).max()
 }
 
@@ -46,13 +46,33 @@ impl Series<'_> {
         serde_json::from_slice(&json).map_err(|error| Error::Damaged(error.to_string()))
     }
 
+    /// Whether a checkpoint is one that the volume neither wrote nor took in.
+    pub fn is_ahead(&self, generation: u64) -> Result<bool> {
+        Ok(self.seen()?.is_some_and(|seen| seen < generation))
+    }
+
+    /// The volume answers for this checkpoint from here on, and so may replace it.
+    pub fn acknowledge(&self, manifest: &Manifest) -> Result<()> {
+        Ok(self.store.ledger.iter().try_for_each(|ledger| ledger.advance(&self.id, manifest.generation))?)
+    }
+
+    fn seen(&self) -> io::Result<Option<u64>> {
+        self.store.ledger.as_ref().map(|ledger| ledger.generation(&self.id)).transpose()
+    }
+
+    /// Never one that the volume has used, even in another store, since an older copy of it may know that one.
+    fn generation_after(&self, current: u64) -> Result<u64> {
+        if self.is_ahead(current)? { Err(Error::Ahead) } else { Ok(self.seen()?.unwrap_or(current) + 1) }
+    }
+
     /// Makes `tree` current, writing only what the current checkpoint lacks.
     pub fn checkpoint(&self, tree: &Tree, identity: &str, about: serde_json::Value) -> Result<Manifest> {
         let previous = self.current()?.unwrap_or_default();
         if previous.generation > 0 && previous.identity != identity {
             return Err(Error::Refused("the store has a checkpoint of another identity under this name".into()));
         }
-        let (generation, mut records) = (previous.generation + 1, batch::carry_over(tree, &previous)?);
+        let (generation, mut records) =
+            (self.generation_after(previous.generation)?, batch::carry_over(tree, &previous)?);
         let written = Mutex::new(previous.batches.clone());
         let write = |batch| {
             let (name, batch) = self.write_batch(generation, identity, batch)?;
@@ -92,6 +112,7 @@ impl Series<'_> {
     }
 
     fn commit(&self, manifest: Manifest) -> Result<Manifest> {
+        self.acknowledge(&manifest)?;
         let name = manifest_name(manifest.generation);
         let json = serde_json::to_vec(&manifest).map_err(io::Error::from)?;
         self.store.create(&self.path(&name), &self.binding(&name, ""), None, |out| Ok(out.write_all(&json)?))?;
@@ -141,7 +162,7 @@ impl Series<'_> {
         if stale.is_empty() && manifest.key == key {
             return self.sweep(&manifest);
         }
-        (manifest.generation, manifest.key) = (manifest.generation + 1, key.clone());
+        (manifest.generation, manifest.key) = (self.generation_after(manifest.generation)?, key.clone());
         let mut renamed = BTreeMap::new();
         for (old, Batch { bytes, .. }) in stale {
             let (new, mut plain) =
@@ -157,13 +178,20 @@ impl Series<'_> {
         self.commit(manifest).map(drop)
     }
 
+    /// Refuses a series that is ahead.
+    pub fn retire(&self) -> Result<()> {
+        self.generation_after(latest(&self.names()?).unwrap_or_default())?;
+        self.remove()
+    }
+
     /// Manifests go first and oldest first, so that no part is ever taken for a whole.
     pub fn remove(&self) -> Result<()> {
         let (mut manifests, batches): (Vec<_>, _) =
             self.names()?.into_iter().partition(|name| name.ends_with(MANIFEST));
         manifests.sort();
         manifests.into_iter().try_for_each(|name| self.delete(vec![name]))?;
-        self.delete(batches)
+        self.delete(batches)?;
+        Ok(self.store.ledger.iter().try_for_each(|ledger| ledger.forget(&self.id))?)
     }
 
     fn names(&self) -> Result<Vec<String>> {

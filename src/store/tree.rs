@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
 use crate::api::names;
-use crate::git::present;
+use crate::files::present;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -115,11 +115,6 @@ impl Read for Shrunk<'_> {
 
 fn about(path: &Path, cause: &impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("{}: {cause}", path.display()))
-}
-
-/// Whether one of the directories between `root` and `root/path` is a symbolic link.
-pub fn is_behind_link(root: &Path, path: &Path) -> bool {
-    path.ancestors().skip(1).any(|dir| !dir.as_os_str().is_empty() && root.join(dir).is_symlink())
 }
 
 pub struct Tree {

@@ -9,7 +9,8 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::tree::Kind;
-use super::{Error, Limits, Result, is_behind_link};
+use super::{Error, Limits, Result};
+use crate::files::is_behind_link;
 
 const MAX_PATH_BYTES: usize = 4096;
 

@@ -18,11 +18,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use super::pipe::Pipe;
+use super::pipe::{PATIENCE, Pipe};
 use crate::api::{BranchName, names};
 use crate::cluster::report::Report;
 use crate::cluster::{self, Cluster, Key};
+use crate::files::present;
 use crate::slot::SessionRecord;
 
 /// On the keeper's loopback only, so that reaching it takes `pods/portforward`.
@@ -52,6 +55,8 @@ pub enum Error {
     PortForward(Key, cluster::Error),
     #[error("the connection to the keeper broke")]
     Http(#[from] hyper::Error),
+    #[error("the keeper does not answer")]
+    Silent,
     #[error("{0}")]
     Refused(String),
     /// Refused for good.
@@ -102,7 +107,8 @@ impl Endpoint {
     }
 
     pub async fn read(&self, path: &str) -> Result<bytes::Bytes, Error> {
-        Ok(self.request(Method::GET, path, None).await?.collect().await?.to_bytes())
+        let body = self.request(Method::GET, path, None).await?;
+        Ok(timeout(PATIENCE, body.collect()).await.map_err(|_| Error::Silent)??.to_bytes())
     }
 
     /// `path` is below the shard's own.
@@ -120,14 +126,17 @@ impl Endpoint {
 
     async fn request(&self, method: Method, path: &str, body: Option<Pipe>) -> Result<Incoming, Error> {
         let uri = format!("/v1/{}/{}/{path}", self.repository, self.shard);
-        let body = body.map_or_else(Body::empty, Body::from_stream);
+        // What was sent may have to be unpacked, flushed and checkpointed before the answer.
+        let patience = if body.is_some() { 10 * PATIENCE } else { PATIENCE };
+        let (progress, mut progressed) = watch::channel(());
+        let report = progress.clone();
+        let body =
+            body.map_or_else(Body::empty, |body| Body::from_stream(body.inspect(move |_| report.send_replace(()))));
         let request = Request::builder().method(method).uri(uri).header("host", "keeper").body(body);
         let request = request.map_err(|error| Error::Refused(error.to_string()))?;
-        let response = match &self.socket {
-            Some(socket) => {
-                send(connect(socket).await.map_err(|error| Error::Socket(socket.clone(), error))?, request).await?
-            }
-            None => send(self.forward().await?, request).await?,
+        let response = tokio::select! {
+            response = self.exchange(request) => response?,
+            () = async { while timeout(patience, progressed.changed()).await.is_ok() {} } => return Err(Error::Silent),
         };
         let refusal = match response.status() {
             StatusCode::OK => return Ok(response.into_body()),
@@ -135,6 +144,11 @@ impl Endpoint {
             _ => Error::Refused,
         };
         Err(refusal(String::from_utf8_lossy(&response.collect().await?.to_bytes()).into()))
+    }
+
+    async fn exchange(&self, request: Request<Body>) -> Result<hyper::Response<Incoming>, Error> {
+        let Some(socket) = &self.socket else { return Ok(send(self.forward().await?, request).await?) };
+        Ok(send(connect(socket).await.map_err(|error| Error::Socket(socket.clone(), error))?, request).await?)
     }
 
     async fn forward(&self) -> Result<impl AsyncRead + AsyncWrite + Unpin + use<>, Error> {
@@ -156,7 +170,7 @@ async fn send(
 }
 
 pub fn listen(socket: &Path) -> io::Result<UnixListener> {
-    crate::git::present(std::fs::remove_file(socket))?;
+    present(std::fs::remove_file(socket))?;
     let (_dir, short) = shortcut(socket)?;
     let listener = UnixListener::bind(short)?;
     std::fs::set_permissions(socket, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Period, RunId, Variable};
-use crate::git::present;
+use crate::files::present;
 use crate::slot::SESSION_DIR;
 
 /// Read-only in a sandbox.

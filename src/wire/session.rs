@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Checkpoint, SessionIdentity, SessionSpec};
-use crate::snapshot::read_plain;
+use crate::files::{is_directory, read_plain};
 use crate::store::{self, Tree};
 
 pub const RECORD: &str = "session.json";
@@ -44,7 +44,7 @@ impl Folder {
         let json = read_plain(&dir.join(RECORD), MAX_RECORD_BYTES + 1)
             .map_err(|error| format!("{RECORD} cannot be read: {error}"))?;
         let folder = Self::parse(&json.ok_or(format!("it has no {RECORD}"))?)?;
-        let has_state = crate::git::is_directory(&dir.join(STATE));
+        let has_state = is_directory(&dir.join(STATE));
         if has_state { Ok(folder) } else { Err(format!("it has no directory named {STATE}")) }
     }
 

@@ -106,7 +106,7 @@ impl Provider for Scripted {
         self.script.reach("created").await;
         match sandbox {
             _ if self.script.has("lose-reply") => Err(CreateError::Unknown("The request timed out".into())),
-            _ if self.script.has("stop-midway") => Err(CreateError::Unavailable(TEXT.into()).after_work_began()),
+            _ if self.script.has("stop-midway") => Err(CreateError::Failed(TEXT.into())),
             sandbox => sandbox,
         }
     }

@@ -123,13 +123,11 @@ impl Https {
         let (mut behaviour, (base, name)) = (self.behaviour.lock().unwrap(), path.rsplit_once('/').unwrap());
         if behaviour.lfs_is_down {
             return StatusCode::SERVICE_UNAVAILABLE.into_response();
+        } else if name != "batch" && body.is_empty() {
+            return behaviour.large_files.get(name).cloned().ok_or(StatusCode::NOT_FOUND).into_response();
         } else if name != "batch" {
-            return if body.is_empty() {
-                behaviour.large_files[name].clone()
-            } else {
-                behaviour.large_files.insert(name.into(), body).map_or(Bytes::new(), |_| Bytes::new())
-            }
-            .into_response();
+            behaviour.large_files.insert(name.into(), body);
+            return StatusCode::OK.into_response();
         }
         let mut batch: Value = serde_json::from_slice(&body).unwrap();
         let operation = batch["operation"].as_str().unwrap().to_owned();
@@ -160,6 +158,9 @@ async fn answer(State(server): State<Https>, request: Request) -> Response {
         return std::future::pending().await;
     } else if path == "/api/app/installations/42/access_tokens" {
         return server.app_token(&authorization);
+    } else if path.ends_with("/installation") {
+        let found = (path == "/api/users/octo/installation").then_some(r#"{"id": 42}"#);
+        return found.ok_or(StatusCode::NOT_FOUND).into_response();
     } else if refused {
         // As a careless server might, it repeats what it was sent.
         let sent =

@@ -289,3 +289,60 @@ fn an_emptied_store_is_filled_again_and_a_part_that_was_unreadable_returns_later
     t.wait(REPOSITORY, "app", |it| it.is("BackedUp"));
     assert_eq!(read(t.export_rescue().join("file")), "unsaved");
 }
+
+#[test]
+fn a_volume_that_was_rolled_back_does_not_replace_later_work() {
+    let mut t = with_directory();
+    let write = |t: &Fixture, workspace: &str, text: &str| {
+        let script = format!("echo {text} | tee file > \"$COPPICE_SESSION/file\"");
+        t.run_with(workspace, &script, json!({"session": workspace}));
+    };
+    for name in ["w", "same"] {
+        t.workspace(name, json!({}));
+        t.apply(SESSION, name, json!({"workspace": name}));
+        write(&t, name, "early");
+        t.wait(SESSION, name, |session| session.is("BackedUp"));
+    }
+    t.kill();
+    sh(t.dir.path(), &format!("cp -a '{}' earlier", t.volume().display()));
+    t.start();
+    write(&t, "w", "late");
+    t.wait(SESSION, "w", |session| session.is("BackedUp"));
+    t.workspace("new", json!({}));
+    t.run("new", "echo new > file");
+
+    t.kill();
+    fs::remove_dir_all(t.volume()).unwrap();
+    fs::rename(t.path("earlier"), t.volume()).unwrap();
+    t.start();
+    assert_eq!(read(recovered(&t, "new", 1).path().join("file")), "new");
+    write(&t, "w", "stale");
+    write(&t, "same", "later");
+    t.wait(SESSION, "same", |session| session.is("BackedUp"));
+    for (kind, name) in [(REPOSITORY, "app"), (WORKSPACE, "w"), (SESSION, "w")] {
+        t.wait(kind, name, |object| object.reason_of("BackedUp") == "BackupAhead");
+    }
+
+    wipe(&mut t);
+    for (name, expected) in [("w", "late\n"), ("same", "later\n")] {
+        recovered(&t, name, 1);
+        let run = t.run_with(name, "cat file \"$COPPICE_SESSION/file\"", json!({"session": name}));
+        assert_eq!(run.log(), expected.repeat(2));
+    }
+}
+
+#[test]
+fn one_damaged_session_holds_up_no_other() {
+    let mut t = with_directory();
+    t.workspace("w", json!({}));
+    for name in ["damaged", "whole"] {
+        t.apply(SESSION, name, json!({"workspace": "w"}));
+        t.run_with("w", "echo said > \"$COPPICE_SESSION/log\"", json!({"session": name}));
+    }
+    t.kill();
+    fs::write(t.volume().join("sessions/damaged/session.json"), "{").unwrap();
+    t.start();
+    assert!(t.wait_for(SESSION, "damaged", "StorageFailed").message().contains("is damaged"));
+    stdout(t.coppice(&["session", "export", t.path("out").to_str().unwrap(), "whole"]));
+    assert_eq!(sh(&t.path("out"), "find . -name log -exec cat {} +"), "said");
+}

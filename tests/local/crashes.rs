@@ -52,7 +52,11 @@ fn in_half_an_hour() -> String {
 /// An intent whose creation is under way, by `creator`. No operator may be running.
 fn in_flight(t: &Fixture, name: &str, workspace: &str, creator: &Value, deadline: &str) {
     t.apply_intent(name, workspace, "true", json!({}));
-    t.patch_status(INTENT, name, json!({"creation": {"attempt": 1, "creator": creator, "settleDeadline": deadline}}));
+    t.patch_status(
+        INTENT,
+        name,
+        json!({"creation": {"attempt": 1, "provider": "Local", "creator": creator, "settleDeadline": deadline}}),
+    );
 }
 
 fn me_but(changes: Value) -> Value {

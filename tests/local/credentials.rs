@@ -144,6 +144,15 @@ fn a_github_apps_token_is_reused_and_renewed_before_it_expires() {
         until("the token is renewed", || tokens() > before);
         assert_fetches_and_pushes(&t, "w");
         assert_eq!(tokens(), before + 1);
+
+        for (owner, reason) in [("stranger", "AuthenticationFailed"), ("../x", "SecretInvalid"), ("octo", "Synced")] {
+            let (key, api) = (read(t.path("app.key")), format!("{}/api", server.url));
+            set_secret(
+                &t,
+                json!({"githubAppClientID": "7", "githubAppInstallationOwner": owner, "githubAppPrivateKey": key, "githubAppBaseURL": api}),
+            );
+            t.wait_for(REPOSITORY, "app", reason);
+        }
     });
 }
 

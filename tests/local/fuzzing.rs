@@ -79,7 +79,7 @@ fn capped() {
     let file = |name: &str| fs::read(slot.join(name)).unwrap();
 
     let unpack = |packed: &[u8]| {
-        coppice::slot::remove_tree(&scratch).unwrap();
+        coppice::files::remove_tree(&scratch).unwrap();
         let is_whole =
             archive::unpack(packed, &scratch.join("a/inside"), Limits { entries: 1000, bytes: 1 << 20 }).is_ok();
         assert!(["", "a"].iter().all(|dir| fs::read_dir(scratch.join(dir)).unwrap().count() == 1));

@@ -212,3 +212,16 @@ fn a_crash_while_following_the_base_is_finished_or_rebuilt() {
         assert_eq!(sh(&workspace.path(), &format!("git status --porcelain; cat {name}")), name);
     }
 }
+
+#[test]
+fn a_namespace_that_is_forbidden_holds_up_no_other() {
+    let mut t = Fixture::stopped();
+    t.proxy.inject(|call| call.path.contains("/namespaces/gone/").then_some(Fault::Refuse(403)));
+    let mut operator = std::process::Command::new(COPPICE);
+    operator.args(["operator", "-n", "gone", "-n", &t.name, "--local-storage"]).arg(t.storage());
+    // As for kubectl, this does not apply to an API server on loopback.
+    operator.env("HTTPS_PROXY", "http://proxy.invalid").env_remove("NO_PROXY").env_remove("no_proxy");
+    t.operator = Some(t.spawn(operator));
+    t.apply_repository(json!({}));
+    assert!(t.workspace("w", json!({})).is("Ready"));
+}

@@ -419,13 +419,10 @@ spec:
                     - message: a snapshot has its own size
                       rule: "!has(self.snapshot) || !(has(self.cores) || has(self.memoryMiB) || has(self.diskMiB))"
                   provider:
-                    description: Empty means the installation's default.
                     enum:
                     - Pod
                     - Local
                     - Daytona
-                    - null
-                    nullable: true
                     type: string
                   refusal:
                     description: Set when this attempt is known to have made no sandbox.
@@ -459,6 +456,7 @@ spec:
                     type: string
                 required:
                 - attempt
+                - provider
                 - settleDeadline
                 type: object
               ending:

@@ -3796,10 +3796,12 @@ spec:
             x-kubernetes-validations:
             - message: the provider Daytona and the daytona settings go together
               rule: (self.provider == 'Daytona') == has(self.daytona)
-            - message: template and networkPolicy are for Pods, and would have no effect at Daytona
-              rule: self.provider != 'Daytona' || !(has(self.template) || has(self.networkPolicy))
+            - message: >-
+                template and networkPolicy are for Pods, and would have no effect with another
+                provider
+              rule: self.provider == 'Pod' || !(has(self.template) || has(self.networkPolicy))
             - message: only a Pod that mounts its workspace can be warm
-              rule: "!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider != 'Daytona'"
+              rule: "!has(self.warm) || self.workspaceAccess == 'Mount' && self.provider == 'Pod'"
           status:
             default:
               observedGeneration: -1

@@ -13,10 +13,11 @@ use tokio::task::block_in_place;
 
 use super::{Failure, Target, stream, workspaces};
 use crate::api::RunId;
-use crate::git::{Worktree, present};
+use crate::files::{present, read_plain, write_durably};
+use crate::git::{Mirror, Worktree};
 use crate::keeper::Keeper;
-use crate::slot::{Slot, write_durably};
-use crate::snapshot::{Snapshot, read_plain};
+use crate::slot::Slot;
+use crate::snapshot::Snapshot;
 use crate::store::{Limits, Tree, archive};
 use crate::wire::copy::{LOG, PARCEL, PARTS, Parcel, SEQUENCE};
 use crate::wire::run::{self, Run, RunDir};
@@ -53,7 +54,7 @@ pub async fn hand_out(
     let (shard, slot, _) = workspaces::find(&keeper, &target)?;
     let (run, fence) = block_in_place(|| admit(&slot, &visitor))?;
     stream::send(move |out| {
-        let (_fence, _no_repack, mut tree) = (fence, shard.rescues.blocking_read(), Tree::new(Limits::WORKSPACE));
+        let (_fence, _no_repack, mut tree) = (fence, shard.packs.blocking_read(), Tree::new(Limits::WORKSPACE));
         let parcel = Parcel { run, seen_at: shard.seen_at(&slot).into(), deviation: slot.worktree().deviation().ok() };
         tree.add_bytes(PARCEL, serde_json::to_vec(&parcel)?)?;
         // Ignored files would not come back, so they do not go.
@@ -65,11 +66,8 @@ pub async fn hand_out(
         }
         // Refs before objects, since a fetch may be under way. Large files are in the worktree already.
         let is_needed = |path: &FilePath| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            !(name == "lfs" && !path.starts_with("refs")
-                || name.starts_with("tmp_") && !path.starts_with("refs")
-                || name.starts_with(".tmp")
-                || name.ends_with(".lock"))
+            path.extension().is_none_or(|extension| extension != "lock")
+                && (path.starts_with("refs") || !path.ends_with("lfs") && !Mirror::is_partial(path))
         };
         let (name, mirror) = (Worktree::mirror_link("".as_ref()), shard.mirror().path());
         tree.add_where(&name, mirror, |path| is_needed(path) && path != "objects")?;

@@ -30,7 +30,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let shard = target.open(&keeper)?;
     let (_, rescue) = find(&keeper, &shard, &target.name)?;
     stream::send(move |out| {
-        let _unchanged = shard.rescues.blocking_read();
+        let _unchanged = (shard.rescues.blocking_read(), shard.packs.blocking_read());
         rescue.export(out).map_err(std::io::Error::other)
     })
     .await

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 
 use super::{Failure, Target, stream};
 use crate::api::AgentSession;
-use crate::keeper::{Keeper, sessions, vault};
+use crate::keeper::{Keeper, sessions, subject};
 use crate::rules::session::{Admission, admit, mismatch};
 use crate::slot::SessionRecord;
 use crate::store::{Limits, Tree, archive};
@@ -26,7 +26,7 @@ pub async fn list(
 pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
     let shard = target.open(&keeper)?;
     let (alone, session) =
-        (shard.vault.lock(vault::of_session(&target.name)).await, shard.volume.session(&target.name));
+        (shard.vault.lock(subject::of_session(&target.name)).await, shard.volume.session(&target.name));
     let record = session.record()?.ok_or_else(|| Failure::absent(format!("there is no session {}", target.name)))?;
     if record.lent_to.is_some() {
         return Err(Failure::refused("a run has the session; export it afterwards"));
@@ -49,14 +49,14 @@ pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     stream::receive(body, move |body| archive::unpack(body, &dir, Limits::SESSION)).await?;
     let repository = target.repository(&keeper)?;
     let store = shard.session_store(&repository.spec).await?;
-    shard.vault.require_known(&repository.spec, vault::of_session(name))?;
+    shard.vault.require_known(&repository.spec, subject::of_session(name))?;
     let object = keeper.world.cluster.get::<AgentSession>(&target.key(name)).await?;
     let identity = object.ok_or_else(|| Failure::absent(format!("there is no AgentSession {name}")))?.identity();
     let (folder, files) = (Folder::read(staged.dir()).map_err(Failure::refused)?, staged.dir().join(STATE));
     if let Some(why) = mismatch(&identity, &folder.identity()) {
         return Err(Failure::refused(why));
     }
-    let _alone = shard.vault.lock(vault::of_session(name)).await;
+    let _alone = shard.vault.lock(subject::of_session(name)).await;
     if let Some(known) = shard.volume.session(name).record()? {
         let (mut tree, mut existing) = (Tree::new(Limits::SESSION), known.existing());
         existing.in_use &= !sessions::is_stranded(&shard, &known);
@@ -68,14 +68,14 @@ pub async fn import(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
         }
     }
     let record = SessionRecord { sandbox: folder.sandbox, ..SessionRecord::new(identity) };
-    let record = sessions::write_checkpoint(&store, &files, vault::Origin::Import, record).await?;
+    let record = sessions::write_checkpoint(&store, &files, subject::Origin::Import, record).await?;
     shard.flush().await?;
 
     Ok(block_in_place(|| shard.volume.install_session(&record, &files))?)
 }
 
 pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {
-    let (shard, name) = (target.open(&keeper)?, vault::of_session(&target.name));
+    let (shard, name) = (target.open(&keeper)?, subject::of_session(&target.name));
     let stores = [shard.session_store(&target.repository(&keeper)?.spec).await?, shard.store_on_volume().await?];
     let (_alone, session) = (shard.vault.lock(name).await, shard.volume.session(&target.name));
     if let Some(record) = session.record()?

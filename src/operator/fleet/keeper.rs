@@ -16,8 +16,8 @@ use kube::api::ObjectMeta;
 
 use super::metadata;
 use crate::api::{AccessMode, WorkspaceRepository, names};
-use crate::cluster::health;
 use crate::cluster::pods::{self, Installation, KEEPER};
+use crate::cluster::{Key, health};
 
 const VOLUME_PATH: &str = "/var/lib/coppice";
 
@@ -74,6 +74,7 @@ pub fn stateful_set(installation: &Installation, repository: &WorkspaceRepositor
     };
     mount_secrets(&mut pod, repository);
     pods::restrict_pod(pod.security_context.get_or_insert_default());
+    pods::share_level(pod.security_context.get_or_insert_default(), &Key::of(repository).beside(&name));
     let spec = StatefulSetSpec {
         replicas: Some(1),
         // Otherwise a Pod that never got ready is not replaced when its spec is corrected.

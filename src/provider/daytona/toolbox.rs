@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
 use reqwest::multipart::{Form, Part};
@@ -26,6 +26,7 @@ const SLOT: &str = "coppice-slot";
 const PART_BYTES: u64 = 8 << 20;
 const WAIT_MS: &str = "30000";
 const REQUEST_LIMIT: Duration = Duration::from_mins(2);
+const ERRAND_LIMIT: Duration = Duration::from_mins(30);
 /// Feeds the parts of the upload `$0` to a command, and removes them.
 const FEED: &str = r#"cat "$0".* | "$@"; code=$?; rm -f "$0".*; exit $code"#;
 
@@ -196,7 +197,11 @@ impl Toolbox {
     async fn finish(&self, argv: &[&str]) -> Result<Process, Failure> {
         let start = self.request(Method::POST, "processes").query(&[("waitMs", WAIT_MS), ("logs", "text")]);
         let mut process: Process = self.json(start.json(&json!({"argv": argv}))).await?;
+        let started = Instant::now();
         while process.state != "terminal" {
+            if started.elapsed() > ERRAND_LIMIT {
+                return Err(Failure::NoAnswer("a command of Coppice's does not end".into()));
+            }
             let path = format!("processes/{}", process.id);
             self.send(self.request(Method::GET, &format!("{path}/wait")).query(&[("timeoutMs", WAIT_MS)])).await?;
             process = self.json(self.request(Method::GET, &path)).await?;

@@ -121,6 +121,7 @@ impl Recipe<'_> {
         } else {
             volumes::mount_slot(&mut spec, &mut main, &claim, &self.slot, self.session_path());
             place(&mut spec, self.repository, &claim);
+            pods::share_level(spec.security_context.get_or_insert_default(), &self.key.beside(&claim));
         }
         // As ordinary containers, sidecars would keep the Pod running after the command.
         for sidecar in std::mem::replace(&mut spec.containers, vec![main]) {

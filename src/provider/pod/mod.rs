@@ -107,7 +107,7 @@ impl Provider for Pods {
         }
         let key = pod_key(request.identity);
         let pod = match self.pods.create(&manifest::sandbox(&self.installation, &key, request)?).await {
-            Err(error) if error.code() == Some(409) => {
+            Err(cluster::Error::Refused(status)) if status.reason == "AlreadyExists" => {
                 let found =
                     self.find(request.identity).await.map_err(|error| CreateError::Unknown(error.to_string()))?;
                 found.ok_or_else(|| {
@@ -181,6 +181,8 @@ fn classify(error: cluster::Error) -> CreateError {
         cluster::Error::Refused(status) if status.code == 403 && status.message.contains("exceeded quota") => {
             CreateError::NoCapacity(cause.split(", used:").next().unwrap_or(&cause).into())
         }
+        // The API server lost the race to charge the Pod to a quota, as it can in a burst.
+        cluster::Error::Refused(status) if status.code == 409 => CreateError::NoCapacity(cause),
         cluster::Error::Refused(status) if status.code == 429 || status.code == 401 => CreateError::Unavailable(cause),
         cluster::Error::Refused(status) if (400..500).contains(&status.code) => CreateError::Failed(cause),
         _ if was_never_sent(&error) => CreateError::Unavailable(cause),
@@ -194,4 +196,15 @@ fn was_never_sent(error: &cluster::Error) -> bool {
     causes.any(|cause| {
         cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::ConnectionRefused)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conflict_on_the_quota_is_waited_out() {
+        let status = kube::core::Status::failure("the object has been modified", "Conflict").with_code(409);
+        assert!(matches!(classify(cluster::Error::Refused(status.into())), CreateError::NoCapacity(_)));
+    }
 }
