@@ -51,7 +51,6 @@ metadata:
     argocd.argoproj.io/sync-wave: "1" # Intents run oldest first, and Argo CD applies a wave in parallel.
 spec:
   workspace: app-12
-  session: app-12 # An intent that waits for its session is passed over, so both wait for the same one.
   profile: github
   command:
     - node

@@ -126,11 +126,9 @@ impl Tenancy<'_> {
             None => judgement.state.is_ready(),
             refusal => intent.spec.accept_fingerprint == *refusal,
         };
-        let Some(intent) =
-            waiting.into_iter().find(|intent| may_run(intent, judgement) && self.session_for(intent).is_some())
-        else {
-            return Ok(false);
-        };
+        // One that waits for its session keeps its place, since those behind it may build on its work.
+        let first = waiting.into_iter().find(|intent| may_run(intent, judgement));
+        let Some(intent) = first.filter(|intent| self.session_for(intent).is_some()) else { return Ok(false) };
         // Without its stamp and finalizer, the intent could vanish and leave its sandbox unaccounted for.
         let Some(run) = intent.run() else { return Ok(false) };
 

@@ -135,6 +135,7 @@ impl Operator {
             {
                 operator.couriers.lock().remove(&Key::of(old));
                 operator.sweep.wake(Everything);
+                operator.wake_intents(&Key::of(old).beside(&old.spec.workspace));
             }
             change.new.filter(|_| !change.own).inspect(|intent| operator.intents.wake(Key::of(*intent)));
         });

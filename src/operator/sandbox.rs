@@ -123,7 +123,8 @@ impl Pass<'_> {
         let keeper_away =
             self.workspace.as_deref().and_then(|workspace| workspace::keeper_unavailable(self.operator, workspace));
         let obstacle = keeper_away.or_else(|| waiting::explain(name, self.workspace.as_deref()));
-        match obstacle.or_else(|| waiting::session(&self.operator.world, &self.intent)) {
+        let (world, intent) = (&self.operator.world, &self.intent);
+        match obstacle.or_else(|| waiting::session(world, intent)).or_else(|| waiting::older(world, intent)) {
             Some(state) => self.status.conditions.enter(&state),
             None if self.status.conditions.state().is_some() || self.has_waited() => {
                 self.status.conditions.enter(&queued())

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use kube::ResourceExt;
+
 use crate::api::{ExecutionWorkspace, Reason, SandboxIntent, SandboxProfile, State};
 use crate::cluster::{Key, World, is_deleting};
+use crate::rules::queue;
 
 /// A profile whose network policy is in force.
 pub fn profile(world: &World, key: &Key) -> Result<Arc<SandboxProfile>, State> {
@@ -39,6 +42,15 @@ pub fn session(world: &World, intent: &SandboxIntent) -> Option<State> {
     }
     let state = session.status.as_ref()?.conditions.state().filter(|state| !state.is_ready())?;
     Some(State::new(Reason::SessionNotReady, format!("The session {name} says {state}")))
+}
+
+/// Names the intent at the head of the queue, if that waits for its session.
+pub fn older(world: &World, intent: &SandboxIntent) -> Option<State> {
+    let intents = world.intents.group(&Key::of(intent).beside(&intent.spec.workspace));
+    let first = *queue::waiting(intents.iter().map(AsRef::as_ref)).first()?;
+    let message =
+        format!("Intent {} is older, and waits for its session. Mend that, or delete that intent.", first.name_any());
+    session(world, first).map(|_| State::new(Reason::WorkspaceBusy, message))
 }
 
 pub fn explain(name: &str, workspace: Option<&ExecutionWorkspace>) -> Option<State> {

@@ -61,6 +61,8 @@ fn state_follows_its_session_and_no_other() {
         json!({"session": "s"}),
     );
     t.wait_for(INTENT, "early", "SessionNotFound");
+    t.apply_intent("later", "w", "true", json!({}));
+    assert!(t.wait_for(INTENT, "later", "WorkspaceBusy").message().contains("Intent early is older"));
     t.apply(SESSION, "s", spec());
     t.apply(SESSION, "other", json!({"workspace": "w"}));
     let first = t.finished("early");
