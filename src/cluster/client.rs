@@ -4,12 +4,16 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use k8s_openapi::NamespaceResourceScope;
 use kube::api::{DeleteParams, Preconditions};
+use kube::client::ConfigExt;
 use kube::{Api, Client, Config, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
+use tower::{BoxError, ServiceBuilder};
 
 use super::Key;
 use super::events::Events;
@@ -86,11 +90,29 @@ pub struct Cluster {
     pub(super) events: Events,
 }
 
+/// kube's own client leaves Nagle's algorithm on, which costs the first request of each connection 40 ms.
+fn without_delay(config: Config) -> kube::Result<Client> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
+    let http = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(tcp)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(http);
+    Ok(Client::new(service, config.default_namespace))
+}
+
 impl Cluster {
     pub fn connect(mut config: Config) -> Result<Self> {
         // After a hidden retry, a refusal would no longer show that nothing was done.
         config.default_retry = false;
-        let client = Client::try_from(config)?;
+        let client = if config.proxy_url.is_some() { Client::try_from(config) } else { without_delay(config) }?;
         let calls = Arc::new(Semaphore::new(CALLS_AT_ONCE));
         let turns = calls.clone();
         Ok(Self {

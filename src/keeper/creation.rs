@@ -37,6 +37,7 @@ pub async fn reserve(pass: &mut Pass) -> Result<(Slot, Record), Halt> {
     require_room(&pass.shard).inspect_err(|_| pass.keeper.repositories.wake(pass.shard.key.repository.clone()))?;
     let (listing, asked) = fresh_listing(pass).await?;
     let (_waiting, answered) = (pass.shard.pool.user_waits(), Instant::now());
+    let _turn = pass.shard.creating.acquire().await;
 
     let mut record = match existing_tip(pass, &branch, &listing)? {
         Some(tip) => {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, Semaphore};
 use tokio::task::block_in_place;
 
 use super::Halt;
@@ -23,6 +23,8 @@ use crate::cluster::{Key, World};
 use crate::files::remove_tree;
 use crate::git::Mirror;
 use crate::slot::{self, Record, Slot, Volume};
+
+const CREATIONS_AT_ONCE: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ShardKey {
@@ -52,6 +54,8 @@ pub struct Shard {
     pub standbys: Mutex<Vec<Standby>>,
     /// Shared by whoever is moving a warm sandbox's slot from the pool to a workspace.
     pub claiming: RwLock<()>,
+    /// One answer from the remote releases a whole burst, and each of its workspaces would take a thread.
+    pub creating: Semaphore,
     /// Shared by whoever reads a rescue; exclusive for whoever slims or deletes one.
     pub rescues: RwLock<()>,
     /// Shared by whoever sends the mirror's files. A repack takes it only if it is free.
@@ -120,6 +124,7 @@ impl Shard {
             claiming: RwLock::default(),
             upstream: Upstream::start(volume.mirror().clone(), keyring, on_news)?,
             volume,
+            creating: Semaphore::new(CREATIONS_AT_ONCE),
             rescues: RwLock::default(),
             packs: RwLock::default(),
             tenants: tenants.into(),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 use super::tenancy::Tenancy;
@@ -11,6 +12,9 @@ use crate::api::{Action, Aspect, BranchName, CommitId, Reason, Repair, RepairMod
 use crate::rules::branch::{self, Availability, Facts, Head, Policy, Verdict};
 use crate::rules::refusal;
 use crate::slot::{Phase, Record};
+
+/// A restart or a flush wakes every workspace, and each inspection takes two threads and a repository.
+static INSPECTIONS_AT_ONCE: Semaphore = Semaphore::const_new(8);
 
 pub struct Judgement {
     pub state: State,
@@ -32,7 +36,7 @@ impl Tenancy<'_> {
     /// Only while no sandbox has the workspace.
     pub async fn judge(&mut self) -> Result<Judgement, Halt> {
         let repair = self.pass.workspace.spec.repair.as_ref();
-        let (facts, mut judgement) = self.assess()?;
+        let (facts, mut judgement) = self.assess().await?;
         let applicable = repair.filter(|repair| Some(&repair.fingerprint) == judgement.fingerprint.as_ref());
         let verdict = branch::judge(&facts, &self.policy(&facts, applicable.map(|repair| repair.mode)));
 
@@ -49,14 +53,15 @@ impl Tenancy<'_> {
             }
         };
         if refused.is_none() {
-            judgement = self.assess()?.1;
+            judgement = self.assess().await?.1;
         }
         judgement.repair = repair.map(|repair| self.repair_state(repair, refused.filter(|_| applicable.is_some())));
         Ok(judgement)
     }
 
     /// Reads the facts, and says how things stand if nothing is done about them.
-    fn assess(&mut self) -> Result<(Facts, Judgement), Halt> {
+    async fn assess(&mut self) -> Result<(Facts, Judgement), Halt> {
+        let _turn = INSPECTIONS_AT_ONCE.acquire().await;
         let recorded = self.record().branch.clone();
         // Taken first, so that a change during the inspection brings another.
         let (signature, facts) =
