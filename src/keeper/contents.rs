@@ -70,6 +70,10 @@ impl Shard {
         // The patterns are about the top repository's paths.
         let whole = Recipe { lfs_include: Vec::new(), ..recipe.clone() };
         while let Some((parent, parent_url, commit, depth)) = pending.pop() {
+            // Spares most repositories a look into the mirror. A sparse checkout has the files at the top too.
+            if parent.files().join(".gitmodules").symlink_metadata().is_err() {
+                continue;
+            }
             let submodules = block_in_place(|| parent.mirror().submodules(&commit)).map_err(|error| refused(&error))?;
             // A sparse checkout makes no directory for one that it leaves out.
             for submodule in submodules.iter().filter(|submodule| parent.files().join(&submodule.path).is_dir()) {

@@ -193,7 +193,9 @@ async fn resolve_base(pass: &Pass, listing: &Listing) -> Result<Base, Halt> {
         }
     };
 
-    let commit = if let Some(name) = &listed {
+    let commit = if let Some(branch) = listed.as_ref().filter(|name| name.starts_with("refs/heads/")) {
+        listing.refs.get(branch).cloned()
+    } else if let Some(name) = &listed {
         block_in_place(|| mirror.resolve(listing.refs[name].as_str()))?
     } else if let Some(kept) = wanted.strip_prefix(KEPT_PREFIX) {
         kept.parse().ok().map_or(Ok(None), |kept| block_in_place(|| mirror.kept(&kept)))?
