@@ -192,7 +192,7 @@ fn workspace(object: &ExecutionWorkspace, connection: &Connection) -> Node {
                 format!("kubectl coppice repair {place} --mode {}", format!("{mode:?}").to_lowercase())
             }
         };
-        node.remedies = remedies(state.reason).iter().map(command).collect();
+        node.remedies = remedies(state).iter().map(command).collect();
     }
     node
 }

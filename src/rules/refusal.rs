@@ -1,6 +1,6 @@
 //! Puts a refusal by the branch table into words: its cause, then the next action.
 
-use super::branch::{Availability, Facts, Head, Policy, RefState};
+use super::branch::{Availability, Facts, Head, Policy, RefState, Verdict, judge};
 use crate::api::{BranchName, Reason, RepairMode, State};
 
 const RESTORE: &str = "set spec.repair with mode Restore, which rescues everything here and builds a fresh worktree";
@@ -20,6 +20,8 @@ pub fn explain(reason: Reason, facts: &Facts, policy: &Policy) -> State {
     };
     let off = format!("{place}, not on the recorded branch {recorded}");
     let back = format!("Switch back to {recorded} from {MEND}");
+    let forced = Policy { repair: Some(RepairMode::Override), availability: policy.availability.clone(), ..*policy };
+    let repair = if matches!(judge(facts, &forced), Verdict::Adopt(_)) { OVERRIDE } else { RESTORE };
     let message = match (reason, departure, recorded_ref, &policy.availability) {
         (Reason::ExistingBranchMismatch, ..) => {
             let pinned = policy.pinned.unwrap_or(recorded);
@@ -40,10 +42,10 @@ pub fn explain(reason: Reason, facts: &Facts, policy: &Policy) -> State {
         }
         (Reason::WorktreeDirty, Ok(seen), ..) => {
             let changes = sample(&seen.changes);
-            format!("{off}, with uncommitted changes to {changes}. Commit them from {MEND}, or {OVERRIDE}.")
+            format!("{off}, with uncommitted changes to {changes}. Commit them from {MEND}, or {repair}.")
         }
         (Reason::DetachedHead, ..) => format!("{off}. Create or switch to a branch from {MEND}, or {RESTORE}."),
-        (Reason::BranchDiverged, ..) => format!("{off}, which has commits that HEAD lacks. {back}, or {OVERRIDE}."),
+        (Reason::BranchDiverged, ..) => format!("{off}, which has commits that HEAD lacks. {back}, or {repair}."),
         (Reason::RecordedBranchMissing | Reason::BranchMismatch, ..) => {
             let state = if *recorded_ref == RefState::Missing { "no longer exists" } else { "is behind it" };
             format!(
@@ -71,10 +73,10 @@ pub enum Remedy {
 }
 
 /// What ends a refusal, the gentlest first.
-pub fn remedies(reason: Reason) -> &'static [Remedy] {
-    match reason {
+pub fn remedies(refusal: &State) -> &'static [Remedy] {
+    match refusal.reason {
         Reason::RecordedBranchMissing | Reason::BranchMismatch => &[Remedy::Repair(RepairMode::Forward)],
-        Reason::WorktreeDirty | Reason::BranchDiverged => &[Remedy::Mend, Remedy::Repair(RepairMode::Override)],
+        _ if refusal.message.contains(OVERRIDE) => &[Remedy::Mend, Remedy::Repair(RepairMode::Override)],
         Reason::WorktreeNotRegistered | Reason::InspectionFailed => &[Remedy::Repair(RepairMode::Restore)],
         _ => &[Remedy::Mend, Remedy::Repair(RepairMode::Restore)],
     }

@@ -112,6 +112,9 @@ fn status_shows_a_tree_and_commands_that_mend_each_refusal() {
     for (name, spec, script) in [
         ("dirty", json!({}), evil),
         ("detached", json!({}), "git checkout -q --detach"),
+        // Override ends neither of these.
+        ("dirty-detached", json!({}), "git checkout -q --detach; touch new"),
+        ("dirty-protected", json!({}), "git checkout -qB main; touch new"),
         ("renamed", json!({"reconcileForward": false}), "git branch -m other"),
     ] {
         t.workspace(name, spec);
