@@ -96,7 +96,7 @@ fn a_replaced_operator_pod_is_proven_gone_and_one_on_an_unreachable_node_is_not(
         t.patch_status(
             INTENT,
             name,
-            json!({"creation": {"attempt": 1, "creator": creator, "settleDeadline": deadline}}),
+            json!({"creation": {"attempt": 1, "provider": "Pod", "creator": creator, "settleDeadline": deadline}}),
         );
     }
     let owners = stdout(t.coppice(&["owners"]));
