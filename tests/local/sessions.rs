@@ -265,8 +265,10 @@ fn a_link_in_the_state_directorys_place_is_not_followed() {
     let files = t.workspace("w", json!({})).path();
     t.apply(SESSION, "s", spec());
     run(&t, "s", "echo one > file");
+    // A keeper's pass during the run may make the directory again.
+    let script = r#"until ln -sT ../workspace "$COPPICE_SESSION"; do rm -r "$COPPICE_SESSION"; done"#;
     for spec in [json!({}), json!({"session": "s"})] {
-        t.run_with("w", r#"rm -r "$COPPICE_SESSION"; ln -s ../workspace "$COPPICE_SESSION""#, spec);
+        t.run_with("w", script, spec);
         assert_eq!((&*sh(&files, "git status -s"), &*run(&t, "s", "ls")), ("", "file\n"));
     }
 }
