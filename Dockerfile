@@ -4,12 +4,14 @@ ARG RUNTIME_IMAGE=debian:bookworm-slim
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 COPY benches benches
 COPY src src
 # Static, because the same program is the shim inside sandboxes of any image.
 ARG PROFILE=image
 RUN --mount=type=cache,id=coppice-target,target=/src/target \
-    LIBZ_SYS_STATIC=1 cargo rustc --locked --profile "$PROFILE" --bin coppice -- -C target-feature=+crt-static \
+    LIBZ_SYS_STATIC=1 cargo rustc --locked --profile "$PROFILE" --bin coppice \
+    -- -C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs \
     && cp "target/$PROFILE/coppice" /coppice
 
 FROM scratch AS binary

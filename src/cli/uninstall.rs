@@ -8,26 +8,27 @@ use kube::ResourceExt;
 
 use super::connection::{Connection, Session};
 use crate::api::{ExecutionWorkspace, SandboxIntent, WorkspaceRepository};
-use crate::cluster::pods::{Installation, KEEPER, SANDBOX};
+use crate::cluster::pods::{self, KEEPER, SANDBOX};
 use crate::cluster::{Object, has_finalizer};
 use crate::operator::fleet;
 
 #[derive(clap::Args)]
 pub struct Uninstall {
-    #[command(flatten)]
-    installation: Installation,
+    /// The installation whose Pods these are
+    #[arg(long, env = "COPPICE_INSTALLATION", default_value = "coppice")]
+    installation: String,
 }
 
 impl Uninstall {
     pub async fn run(self, connection: &Connection) -> anyhow::Result<()> {
         let session = Session { namespaces: connection.namespace.clone(), ..connection.open().await? };
-        let keepers = self.installation.selector(KEEPER);
+        let keepers = pods::selector(&self.installation, KEEPER);
         let namespaces: BTreeSet<_> =
             session.list::<StatefulSet>(&keepers).await?.iter().filter_map(ResourceExt::namespace).collect();
         for namespace in namespaces {
             fleet::dismiss_keepers(&session.cluster, &namespace, &keepers).await?;
         }
-        remove_finalizers::<Pod>(&session, &self.installation.selector(SANDBOX)).await?;
+        remove_finalizers::<Pod>(&session, &pods::selector(&self.installation, SANDBOX)).await?;
         remove_finalizers::<SandboxIntent>(&session, "").await?;
         remove_finalizers::<ExecutionWorkspace>(&session, "").await?;
         remove_finalizers::<WorkspaceRepository>(&session, "").await?;

@@ -1,5 +1,6 @@
 //! Everything that talks to the API server on behalf of both the keeper and the operator.
 
+mod backoff;
 mod cache;
 mod client;
 mod events;
@@ -16,6 +17,7 @@ mod status;
 use std::fmt;
 use std::sync::Arc;
 
+pub use backoff::Backoff;
 pub use cache::{Cache, Change};
 pub use client::{Cluster, Error, Object, Result};
 use k8s_openapi::api::coordination::v1::Lease;

@@ -43,21 +43,21 @@ impl Installation {
         labels
     }
 
-    pub fn selector(&self, component: &str) -> String {
-        format!("{},{}={}", super::selector(component), names::INSTALLATION, self.name)
-    }
-
     pub async fn watch_keepers(&self, world: &World) -> Arc<Cache<Pod>> {
-        Cache::watch(&world.cluster, &world.namespaces, &self.selector(KEEPER), |_| None).await
+        Cache::watch(&world.cluster, &world.namespaces, &selector(&self.name, KEEPER), |_| None).await
     }
 
     /// Grouped by run.
     pub async fn watch_sandboxes(&self, world: &World) -> Arc<Cache<Pod>> {
-        Cache::watch(&world.cluster, &world.namespaces, &self.selector(SANDBOX), |pod: &Pod| {
+        Cache::watch(&world.cluster, &world.namespaces, &selector(&self.name, SANDBOX), |pod: &Pod| {
             pod.labels().get(names::RUN)
         })
         .await
     }
+}
+
+pub fn selector(installation: &str, component: &str) -> String {
+    format!("{},{}={installation}", super::selector(component), names::INSTALLATION)
 }
 
 /// Fills in what the `restricted` level asks for, and the user that the volume needs.

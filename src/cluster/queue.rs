@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, Semaphore};
 
-use super::{Key, Result};
+use super::{Backoff, Key, Result};
 
 /// When to look at an object again, if nothing wakes it earlier.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,8 +33,6 @@ impl Next {
 }
 
 const PASSES_AT_ONCE: usize = 256;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 type Pass<K> = Box<dyn Fn(K) -> BoxFuture<'static, Result<Next>> + Send + Sync>;
 
@@ -78,7 +76,7 @@ impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
     }
 
     async fn serve(self: Arc<Self>, key: K, woken: Arc<Notify>) {
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = Backoff::default();
         loop {
             let turn = self.turns.acquire().await;
             woken.notified().now_or_never();
@@ -90,15 +88,10 @@ impl<K: Clone + Display + Eq + Hash + Send + Sync + 'static> Queue<K> {
             });
             drop(turn);
 
+            let pause = backoff.after(next == Next::Backoff);
             let wait = match next {
-                Next::Backoff => {
-                    let longer = LONGEST_PAUSE.min(pause.mul_f64(1.5));
-                    std::mem::replace(&mut pause, longer)
-                }
-                Next::After(wait) => {
-                    pause = FIRST_PAUSE;
-                    wait
-                }
+                Next::Backoff => pause,
+                Next::After(wait) => wait,
                 Next::Idle => {
                     // Under the lock, so that no wake-up falls between the check and the removal.
                     let mut active = self.active.lock();

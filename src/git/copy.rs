@@ -6,12 +6,15 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::thread::available_parallelism;
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::fs::{
     AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fstat, futimens, mkdirat, openat, readlinkat, statat,
     symlinkat,
 };
+use rustix::process::setpriority_process;
 
 use super::index::{self, Child, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
 use super::{Recipe, Result, Worktree, oid};
@@ -20,6 +23,11 @@ use crate::api::CommitId;
 /// With files this large on average, their bytes cost more than their names.
 const WORTH_SHARING: u64 = 256 << 10;
 
+/// Fewer small files than this are copied in less time than it takes to wake another thread.
+const WORTH_A_THREAD: usize = 32;
+/// The source may have left the page cache, and then each thread waits for the disk about half of the time.
+const FEWEST_THREADS: usize = 8;
+
 /// How urgent a checkout is.
 #[derive(Clone, Copy)]
 pub enum Pace<'a> {
@@ -27,6 +35,18 @@ pub enum Pace<'a> {
     Full,
     /// At the lowest priority. The function is called between files, and returns when there is time for more.
     Yielding(&'a (dyn Fn() + Sync)),
+}
+
+impl Pace<'_> {
+    fn threads(self) -> io::Result<ThreadPool> {
+        let threads = match self {
+            Self::Full => ThreadPoolBuilder::new().num_threads(available_parallelism()?.get().max(FEWEST_THREADS)),
+            Self::Yielding(_) => {
+                ThreadPoolBuilder::new().start_handler(|_| setpriority_process(None, 19).unwrap_or_default())
+            }
+        };
+        threads.build().map_err(io::Error::other)
+    }
 }
 
 /// What a checkout takes of a volume.
@@ -73,17 +93,19 @@ impl Worktree {
         let copier = Copier { pace, times: Timestamps { last_access: before, last_modification: before } };
         let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
         let copy = || copier.directory(&from, &to, &entries, 0);
-        let stats = match pace {
-            Pace::Full => copy(),
-            Pace::Yielding(_) => {
-                let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
-                rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?.install(copy)
-            }
-        }?;
+        let stats = if is_slight(&entries) { copy() } else { pace.threads()?.install(copy) }?;
         index::restat(&mut bytes, stats, commit.object_format());
         fs::write(self.index(), &bytes)?;
         self.save_baseline(commit, &bytes)
     }
+}
+
+fn total_size<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> u64 {
+    entries.into_iter().filter_map(|entry| entry.stat).map(|stat| u64::from(stat.size)).sum()
+}
+
+fn is_slight(entries: &[Entry]) -> bool {
+    entries.len() < WORTH_A_THREAD && total_size(entries) < WORTH_SHARING
 }
 
 struct Copier<'a> {
@@ -104,26 +126,21 @@ impl Copier<'_> {
         for subdir in &subdirs {
             mkdirat(to, subdir.name, Mode::from_raw_mode(0o777))?;
         }
-        let bytes: u64 = files.iter().filter_map(|file| file.entries[0].stat).map(|stat| u64::from(stat.size)).sum();
-        let copy = |file: &Child| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?));
-        let here = || -> io::Result<Vec<_>> {
-            if bytes > WORTH_SHARING * files.len() as u64 {
-                files.par_iter().map(copy).collect()
-            } else {
-                files.iter().map(copy).collect()
-            }
+        let file = |file: &Child| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?));
+        let subdir = |subdir: &Child| {
+            let open =
+                |parent| openat(parent, subdir.name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+            self.directory(&open(from)?, &open(to)?, subdir.entries, depth + subdir.name.len() + 1)
         };
-        let below = || {
-            let copies = subdirs.par_iter().map(|subdir| {
-                let open = |parent| {
-                    openat(parent, subdir.name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
-                };
-                self.directory(&open(from)?, &open(to)?, subdir.entries, depth + subdir.name.len() + 1)
-            });
-            copies.collect::<io::Result<Vec<_>>>()
+        let (here, below): (io::Result<Vec<_>>, io::Result<Vec<_>>) = if is_slight(entries) {
+            (files.iter().map(file).collect(), subdirs.iter().map(subdir).collect())
+        } else {
+            let are_large = total_size(files.iter().flat_map(|file| file.entries)) > WORTH_SHARING * files.len() as u64;
+            rayon::join(
+                || if are_large { files.par_iter().map(file).collect() } else { files.iter().map(file).collect() },
+                || subdirs.par_iter().map(subdir).collect(),
+            )
         };
-        // Waking other threads costs more than a small tree does.
-        let (here, below) = if subdirs.is_empty() { (here(), Ok(Vec::new())) } else { rayon::join(here, below) };
         Ok(here?.into_iter().chain(below?.into_iter().flatten()).collect())
     }
 

@@ -59,9 +59,16 @@ pub fn id_width(format: ObjectFormat) -> usize {
 
 /// The entries, sorted by path. The bytes may be anything.
 pub fn parse(bytes: &[u8], format: ObjectFormat) -> Result<Vec<Entry<'_>>> {
+    // No entry is shorter, and memory that stays untouched costs nothing.
+    let mut entries = Vec::with_capacity(bytes.len() / 64);
+    scan(bytes, format, |entry| entries.push(entry)).map(|()| entries)
+}
+
+/// Shows `visit` each entry in turn. After an error, what it saw means nothing.
+pub fn scan<'a>(bytes: &'a [u8], format: ObjectFormat, visit: impl FnMut(Entry<'a>)) -> Result<()> {
     let mut reader = Reader { bytes, at: 0 };
     let damaged = || Error::Suspect("the index is damaged".into());
-    let entries = reader.entries(id_width(format)).ok_or_else(damaged)?;
+    let is_sorted = reader.entries(id_width(format), visit).ok_or_else(damaged)?;
     while reader.at + id_width(format) < bytes.len() {
         match reader.extension().ok_or_else(damaged)? {
             b"link" => return Err(Error::Suspect("the index is split, which Coppice cannot read".into())),
@@ -70,8 +77,7 @@ pub fn parse(bytes: &[u8], format: ObjectFormat) -> Result<Vec<Entry<'_>>> {
             _ => return Err(damaged()),
         }
     }
-    let whole = reader.at + id_width(format) == bytes.len() && entries.is_sorted_by(|a, b| a.path <= b.path);
-    whole.then_some(entries).ok_or_else(damaged)
+    (is_sorted && reader.at + id_width(format) == bytes.len()).then_some(()).ok_or_else(damaged)
 }
 
 struct Reader<'a> {
@@ -117,11 +123,12 @@ impl<'a> Reader<'a> {
         self.take(length as usize).map(|_| name)
     }
 
-    fn entries(&mut self, id_width: usize) -> Option<Vec<Entry<'a>>> {
+    /// Says whether they were in order.
+    fn entries(&mut self, id_width: usize, mut visit: impl FnMut(Entry<'a>)) -> Option<bool> {
         let (version, count) =
             (self.take(4).filter(|magic| magic == b"DIRC").and_then(|_| self.word())?, self.word()? as usize);
         (2..=4).contains(&version).then_some(())?;
-        let mut entries: Vec<Entry> = Vec::with_capacity(count.min(self.bytes.len() / 64));
+        let (mut previous, mut is_sorted) = (Cow::Borrowed(&[][..]), true);
         for _ in 0..count {
             let (offset, mut words) = (self.at, [0; STAT_WORDS]);
             for word in &mut words {
@@ -130,7 +137,6 @@ impl<'a> Reader<'a> {
             let (id, flags) = (self.take(id_width)?, self.flags()?);
             let extended = if flags & 0x4000 == 0 { 0 } else { self.flags()? };
             let path = if version == 4 {
-                let previous = entries.last().map_or(&[][..], |previous| &previous.path);
                 let shared = previous
                     .get(..previous.len().checked_sub(self.varint()?)?)
                     .filter(|shared| shared.len() <= 4096)?;
@@ -143,9 +149,11 @@ impl<'a> Reader<'a> {
             let stat = Some(Stat { ctime: (words[0], words[1]), inode: words[5], size: words[9] });
             let (conflicted, skip_worktree) = (flags & 0x3000 != 0, extended & 0x4000 != 0);
             let flags = (flags & 0xb000, extended & 0x6000);
-            entries.push(Entry { path, mode: words[MODE_WORD], id, stat, conflicted, skip_worktree, flags, offset });
+            is_sorted &= previous <= path;
+            previous = path.clone();
+            visit(Entry { path, mode: words[MODE_WORD], id, stat, conflicted, skip_worktree, flags, offset });
         }
-        Some(entries)
+        Some(is_sorted)
     }
 }
 

@@ -127,7 +127,7 @@ impl Worktree {
     fn compare_index(&self, format: ObjectFormat, tracked: &[Entry]) -> Result<Staged> {
         let bytes = present(fs::read(self.index()))?.ok_or_else(|| Error::Suspect("the index is gone".into()))?;
         let (mut staged, mut tracked) = (Staged::default(), tracked.iter().peekable());
-        for entry in index::parse(&bytes, format)? {
+        index::scan(&bytes, format, |entry| {
             while let Some(unindexed) = tracked.next_if(|next| next.path < entry.path) {
                 staged.changed.push(unindexed.path.to_vec());
             }
@@ -139,7 +139,7 @@ impl Worktree {
             } else if entry.skip_worktree {
                 staged.skipped.push(entry.path.into());
             }
-        }
+        })?;
         staged.changed.extend(tracked.map(|unindexed| unindexed.path.to_vec()));
         Ok(staged)
     }

@@ -206,16 +206,14 @@ async fn save_mirror(shard: &Shard, target: &Target) -> Result<(), Halt> {
 
 async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
     let is_due = |rescue: &Rescue| rescue.saved_in() != Some(target.id.clone());
-    if block_in_place(|| shard.volume.rescues())?.iter().any(is_due) {
-        upkeep::slim_rescues(shard).await?;
-    }
     // What could not be taken in is left as it is, and holds up no other.
-    let is_ours = |name: &str| !shard.vault.unrecovered.lock().contains_key(&names::digest(subject::of_slot(name)));
+    let is_ours = |name: &str| shard.vault.why_unrecovered(subject::of_slot(name)).is_none();
     let rescues = block_in_place(|| shard.volume.rescues())?;
     for rescue in rescues.into_iter().filter(|rescue| is_due(rescue) && is_ours(rescue.name())) {
         let name = subject::of_slot(rescue.name());
-        let (_unchanged, _alone) = (shard.rescues.read().await, shard.vault.lock(name).await);
-        if rescue.dir().exists() {
+        let _alone = shard.vault.lock(name).await;
+        block_in_place(|| upkeep::slim(shard, &rescue))?;
+        if rescue.exists() {
             // Its commits may rest on a branch that was kept a moment ago.
             save_mirror(shard, target).await?;
 
@@ -290,10 +288,9 @@ impl Tenancy<'_> {
         let (vault, spec, saved_in) = (&self.pass.shard.vault, &self.pass.repository.spec, &self.record().saved_in);
         let saved = State::new(Reason::Saved, "The backup has the workspace as its last run left it.");
         let current = vault.standing(spec).and_then(|standing| Some(standing.target?.id.clone()));
-        let unrecovered = vault.unrecovered.lock().get(&names::digest(subject::of_slot(&self.rescue_name()))).cloned();
         match vault.backup(spec) {
             Ok(None) => None,
-            _ if let Some(state) = unrecovered => Some(state),
+            _ if let Some(state) = vault.why_unrecovered(subject::of_slot(&self.rescue_name())) => Some(state),
             _ if saved_in.is_some()
                 && (*saved_in == current || current.is_none() && vault.recovering(spec).is_some()) =>
             {

@@ -67,7 +67,7 @@ async fn tend(
     let shard = keeper.shard(key)?;
     if is_deleting(repository) {
         if !keeper.world.workspaces.group(&key.repository).iter().any(|workspace| has_finalizer(&**workspace)) {
-            upkeep::slim_rescues(&shard).await?;
+            upkeep::tend_rescues(&shard, None).await?;
             report.unique_work = Some(block_in_place(|| shard.has_unique_work())?);
         }
         return Ok(());

@@ -56,8 +56,8 @@ pub struct Shard {
     pub claiming: RwLock<()>,
     /// One answer from the remote releases a whole burst, and each of its workspaces would take a thread.
     pub creating: Semaphore,
-    /// Shared by whoever reads a rescue; exclusive for whoever slims or deletes one.
-    pub rescues: RwLock<()>,
+    /// Held while all rescues are gone through, so that a listing shows none that is about to turn out empty.
+    pub slimming: tokio::sync::Mutex<()>,
     /// Shared by whoever sends the mirror's files. A repack takes it only if it is free.
     pub packs: RwLock<()>,
     /// By workspace name.
@@ -125,11 +125,10 @@ impl Shard {
             upstream: Upstream::start(volume.mirror().clone(), keyring, on_news)?,
             volume,
             creating: Semaphore::new(CREATIONS_AT_ONCE),
-            rescues: RwLock::default(),
+            slimming: tokio::sync::Mutex::default(),
             packs: RwLock::default(),
             tenants: tenants.into(),
             asking: Mutex::default(),
-
             local,
             doomed: false.into(),
             holds_restored: tokio::sync::Mutex::default(),

@@ -6,11 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
-use super::Keeper;
 use super::shard::{Shard, ShardKey};
+use super::{Keeper, subject};
 use crate::api::Period;
 use crate::cluster::{self, Next};
-use crate::slot::{self, Slimming};
+use crate::slot::{self, Rescue, Slimming};
 
 pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
     let Some(shard) = keeper.shards.lock().get(&key).cloned() else { return Ok(Next::Idle) };
@@ -18,14 +18,7 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         keeper.world.repositories.get(&key.repository).and_then(|repository| repository.spec.rescue_retention);
     let tidied = async {
         block_in_place(|| shard.volume.empty_trash()).ok();
-        // To wait behind a long export would also hold up whoever comes next.
-        let due: slot::Result<_> = match shard.rescues.try_write() {
-            Ok(_alone) => block_in_place(|| {
-                let (slimming, expiry) = (slim(&shard), expire(&shard, retention.map(Period::get)));
-                Ok(slimming?.into_iter().chain(expiry?).min())
-            }),
-            Err(_) => Ok(Some(Timestamp::now() + Duration::from_secs(1))),
-        };
+        let due = tend_rescues(&shard, retention.map(Period::get)).await;
         let logged = block_in_place(|| shard.volume.logged_runs())?;
         if !logged.is_empty() {
             let wanted: std::collections::HashSet<_> =
@@ -38,8 +31,7 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
         // Whatever failed above, this frees space.
         block_in_place(|| shard.volume.empty_trash())?;
         block_in_place(|| shard.volume.fill_reserve())?;
-        let backup = shard.vault.writer(&crate::api::names::digest(super::subject::MIRROR));
-        if let (Ok(_no_export), Ok(_no_backup)) = (shard.packs.try_write(), backup.try_lock()) {
+        if let (Ok(_no_export), Some(_no_backup)) = (shard.packs.try_write(), shard.vault.try_lock(subject::MIRROR)) {
             shard.mirror().consolidate().await?;
         }
         due
@@ -53,38 +45,39 @@ pub async fn tidy(keeper: Arc<Keeper>, key: ShardKey) -> cluster::Result<Next> {
     })
 }
 
-pub async fn slim_rescues(shard: &Shard) -> slot::Result<()> {
-    let _alone = shard.rescues.write().await;
-    block_in_place(|| slim(shard)).map(drop)
+/// Slims each rescue, or deletes it after `retention`. Returns when there is more to do.
+pub async fn tend_rescues(shard: &Shard, retention: Option<Duration>) -> slot::Result<Option<Timestamp>> {
+    let _turn = shard.slimming.lock().await;
+    let tend = |rescue: &Rescue| {
+        // To wait behind a long export or upload would hold up the others.
+        let Some(_alone) = shard.vault.try_lock(subject::of_slot(rescue.name())) else {
+            return Ok(Some(Timestamp::now() + Duration::from_secs(1)));
+        };
+        Ok([slim(shard, rescue)?, expire(shard, rescue, retention)?].into_iter().flatten().min())
+    };
+    let outcomes: Vec<_> = block_in_place(|| shard.volume.rescues().map(|all| all.iter().map(tend).collect()))?;
+    Ok(outcomes.into_iter().collect::<slot::Result<Vec<_>>>()?.into_iter().flatten().min())
 }
 
-/// Returns when there is more to drop.
-fn slim(shard: &Shard) -> slot::Result<Option<Timestamp>> {
-    let mut next = Vec::new();
-    for rescue in shard.volume.rescues()? {
-        match rescue.slim(Timestamp::now()) {
-            Ok(Slimming::NothingUnique) => shard.forget(rescue.dir(), rescue.name())?,
-            Ok(Slimming::Until(due)) => next.push(due),
-            Ok(Slimming::Done) => {}
-            Err(error) => tracing::warn!(rescue = rescue.name(), %error, "a rescue was not slimmed"),
-        }
+/// Hold the rescue's lock. Returns when there is more to drop.
+pub fn slim(shard: &Shard, rescue: &Rescue) -> slot::Result<Option<Timestamp>> {
+    match rescue.exists().then(|| rescue.slim(Timestamp::now())) {
+        Some(Ok(Slimming::Until(due))) => return Ok(Some(due)),
+        Some(Ok(Slimming::NothingUnique)) => shard.forget(rescue.dir(), rescue.name())?,
+        Some(Err(error)) => tracing::warn!(rescue = rescue.name(), %error, "a rescue was not slimmed"),
+        Some(Ok(Slimming::Done)) | None => {}
     }
-    Ok(next.into_iter().min())
+    Ok(None)
 }
 
-fn expire(shard: &Shard, retention: Option<Duration>) -> slot::Result<Option<Timestamp>> {
-    let Some(retention) = retention else { return Ok(None) };
-    let mut next = Vec::new();
-    for rescue in shard.volume.rescues()? {
-        let due = rescue.since()? + retention;
-        if due <= Timestamp::now() {
-            tracing::info!(rescue = rescue.name(), "deleting a rescue, by rescueRetention");
-            shard.forget(rescue.dir(), rescue.name())?;
-        } else {
-            next.push(due);
-        }
+fn expire(shard: &Shard, rescue: &Rescue, retention: Option<Duration>) -> slot::Result<Option<Timestamp>> {
+    let Some(retention) = retention.filter(|_| rescue.exists()) else { return Ok(None) };
+    let due = rescue.since()? + retention;
+    if Timestamp::now() < due {
+        return Ok(Some(due));
     }
-    Ok(next.into_iter().min())
+    tracing::info!(rescue = rescue.name(), "deleting a rescue, by rescueRetention");
+    shard.forget(rescue.dir(), rescue.name()).map(|()| None)
 }
 
 /// Polls, because inotify has per-user limits and misses changes on network file systems.

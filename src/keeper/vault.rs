@@ -112,9 +112,13 @@ impl Vault {
     pub fn require_known(&self, spec: &RepositorySpec, series: [&str; 2]) -> Result<(), State> {
         match self.standing(spec) {
             Some(Standing { target: None, state, .. }) => Err(state),
-            Some(_) => self.unrecovered.lock().get(&names::digest(series)).cloned().map_or(Ok(()), Err),
+            Some(_) => self.why_unrecovered(series).map_or(Ok(()), Err),
             None => Ok(()),
         }
+    }
+
+    pub fn why_unrecovered(&self, series: [&str; 2]) -> Option<State> {
+        self.unrecovered.lock().get(&names::digest(series)).cloned()
     }
 
     /// Gives a keeper that has just started a moment to reach its store.
@@ -125,8 +129,13 @@ impl Vault {
         self.backup(spec)
     }
 
+    /// Whoever reads or changes a rescue or a session holds this too, with or without a backup.
     pub async fn lock(&self, series: [&str; 2]) -> OwnedMutexGuard<()> {
         self.writer(&names::digest(series)).lock_owned().await
+    }
+
+    pub fn try_lock(&self, series: [&str; 2]) -> Option<OwnedMutexGuard<()>> {
+        self.writer(&names::digest(series)).try_lock_owned().ok()
     }
 
     pub fn writer(&self, series_id: &str) -> Arc<Mutex<()>> {

@@ -9,16 +9,14 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Operator;
-use crate::api::{Ending, ProviderKind, Reason, State};
-use crate::cluster::Key;
+use crate::api::{Ending, ProviderKind, Reason, State, names};
+use crate::cluster::{Backoff, Key};
 use crate::provider::{Identity, Provider};
 use crate::shim::held_to_a_shim;
 use crate::wire::copy::{Errand, Stage, Visit};
 use crate::wire::endpoint::{self, Endpoint};
 use crate::wire::pipe;
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const NO_SANDBOX: u64 = 0;
 const MAX_VISIT_BYTES: usize = 64 << 10;
 
@@ -75,30 +73,28 @@ impl Courier {
 
 impl Trip<'_> {
     async fn run(mut self) {
-        let mut pause = SHORTEST_PAUSE;
+        let mut backoff = Backoff::default();
         while self.news.borrow().ending.is_none() {
-            if let Err(error) = self.step().await {
-                let (reason, message) = if self.news.borrow().is_running {
-                    (
-                        Reason::CopyBackFailed,
-                        format!(
-                            "The work cannot be copied back: {error:#}. The sandbox is kept, and Coppice keeps trying; to give its work up, annotate this intent with {}=true.",
-                            crate::api::names::ABANDON
-                        ),
-                    )
-                } else {
-                    (
-                        Reason::CopyInFailed,
-                        format!("The workspace cannot be copied in: {error:#}. Coppice keeps trying."),
-                    )
-                };
-                self.tell(|news| news.failure = Some(State::new(reason, message)));
+            let failure = self.step().await.err().map(|error| self.explain(&error));
+            let pause = backoff.after(failure.is_some());
+            if failure.is_some() {
+                self.tell(|news| news.failure = failure);
                 tokio::time::sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
-            } else {
-                pause = SHORTEST_PAUSE;
             }
         }
+    }
+
+    fn explain(&self, error: &anyhow::Error) -> State {
+        if !self.news.borrow().is_running {
+            let message = format!("The workspace cannot be copied in: {error:#}. Coppice keeps trying.");
+            return State::new(Reason::CopyInFailed, message);
+        }
+        let message = format!(
+            "The work cannot be copied back: {error:#}. The sandbox is kept, and Coppice keeps trying; to give its \
+             work up, annotate this intent with {}=true.",
+            names::ABANDON
+        );
+        State::new(Reason::CopyBackFailed, message)
     }
 
     fn tell(&self, change: impl FnOnce(&mut News)) {
@@ -132,8 +128,8 @@ impl Trip<'_> {
             Stage::Empty => match self.keeper()?.get(&path).await {
                 Err(endpoint::Error::Gone(_)) => Some(Ending::lost()),
                 copy => tokio::select! {
-                 received = self.errand(Errand::Receive, Some(copy?)) => received.map(|_| None)?,
-                 _ = asked.changed() => return Ok(()),
+                    received = self.errand(Errand::Receive, Some(copy?)) => received.map(|_| None)?,
+                    _ = asked.changed() => return Ok(()),
                 },
             },
             Stage::Running if !is_running || !is_overdue => None,
@@ -181,7 +177,7 @@ impl Trip<'_> {
     fn keeper(&self) -> anyhow::Result<Endpoint> {
         let world = &self.operator.world;
         let keeper = world.workspaces.get(&self.route.workspace).and_then(|workspace| {
-            let name = crate::api::names::keeper(&workspace.spec.repository, workspace.status.as_ref()?.shard?);
+            let name = names::keeper(&workspace.spec.repository, workspace.status.as_ref()?.shard?);
             Endpoint::of(&world.cluster, &*world.reports.get(&self.route.workspace.beside(&name))?)
         });
         keeper.ok_or_else(|| anyhow::anyhow!("the workspace has no keeper"))

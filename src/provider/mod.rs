@@ -107,7 +107,7 @@ pub trait Provider: Send + Sync {
     /// Asks the sandbox to end. A later lookup shows whether it has.
     async fn stop(&self, identity: &Identity) -> Result<(), Error>;
 
-    /// Has the shim do something in a sandbox that has a copy. A failure ends its output with an error.
+    /// Has the shim do something in a sandbox that has a copy. A failure may also end its output with an error.
     async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error>;
 
     /// Ends a sandbox whose work has been copied back, and keeps its log where the provider can.

@@ -3,34 +3,32 @@
 use std::io;
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::ChildStdin;
 use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::wire::pipe::{CHUNK, Pipe};
 
-const MAX_COMPLAINT_BYTES: u64 = 1024;
+pub const MAX_COMPLAINT_BYTES: usize = 1024;
 
 /// Its output, which ends with an error unless the process `succeeded`.
 pub fn converse(
-    input: Option<(Pipe, impl AsyncWrite + Send + Unpin + 'static)>,
+    input: Option<(Pipe, ChildStdin)>,
     stdout: impl AsyncRead + Send + 'static,
     mut stderr: impl AsyncRead + Send + Unpin + 'static,
     succeeded: impl Future<Output = bool> + Send + 'static,
 ) -> Pipe {
     let feeding = AbortOnDropHandle::new(tokio::spawn(async move {
         let Some((input, mut stdin)) = input else { return Ok(()) };
-        let copied = tokio::io::copy_buf(&mut StreamReader::new(input), &mut stdin).await;
-        // Dropping a Pod's input does not close it.
-        stdin.shutdown().await.ok();
-        match copied {
+        match tokio::io::copy_buf(&mut StreamReader::new(input), &mut stdin).await {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }
     }));
     let complaint = AbortOnDropHandle::new(tokio::spawn(async move {
         let mut complaint = Vec::new();
-        (&mut stderr).take(MAX_COMPLAINT_BYTES).read_to_end(&mut complaint).await.ok();
+        (&mut stderr).take(MAX_COMPLAINT_BYTES as u64).read_to_end(&mut complaint).await.ok();
         tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await.ok();
         complaint
     }));

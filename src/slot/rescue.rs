@@ -61,6 +61,11 @@ impl Rescue {
         self.0.dir()
     }
 
+    /// It may have been deleted since it was listed.
+    pub fn exists(&self) -> bool {
+        self.dir().exists()
+    }
+
     /// `None` if the record is damaged. The work can be exported without it.
     pub fn record(&self) -> Option<Record> {
         self.0.record().ok().flatten()

@@ -62,7 +62,8 @@ impl Series<'_> {
 
     /// Never one that the volume has used, even in another store, since an older copy of it may know that one.
     fn generation_after(&self, current: u64) -> Result<u64> {
-        if self.is_ahead(current)? { Err(Error::Ahead) } else { Ok(self.seen()?.unwrap_or(current) + 1) }
+        let seen = self.seen()?.unwrap_or(current);
+        if seen < current { Err(Error::Ahead) } else { Ok(seen + 1) }
     }
 
     /// Makes `tree` current, writing only what the current checkpoint lacks.
@@ -180,8 +181,7 @@ impl Series<'_> {
 
     /// Refuses a series that is ahead.
     pub fn retire(&self) -> Result<()> {
-        self.generation_after(latest(&self.names()?).unwrap_or_default())?;
-        self.remove()
+        if self.is_ahead(latest(&self.names()?).unwrap_or_default())? { Err(Error::Ahead) } else { self.remove() }
     }
 
     /// Manifests go first and oldest first, so that no part is ever taken for a whole.

@@ -107,8 +107,7 @@ impl Endpoint {
     }
 
     pub async fn read(&self, path: &str) -> Result<bytes::Bytes, Error> {
-        let body = self.request(Method::GET, path, None).await?;
-        Ok(timeout(PATIENCE, body.collect()).await.map_err(|_| Error::Silent)??.to_bytes())
+        collect(self.request(Method::GET, path, None).await?).await
     }
 
     /// `path` is below the shard's own.
@@ -143,7 +142,7 @@ impl Endpoint {
             StatusCode::GONE => Error::Gone,
             _ => Error::Refused,
         };
-        Err(refusal(String::from_utf8_lossy(&response.collect().await?.to_bytes()).into()))
+        Err(refusal(String::from_utf8_lossy(&collect(response.into_body()).await?).into()))
     }
 
     async fn exchange(&self, request: Request<Body>) -> Result<hyper::Response<Incoming>, Error> {
@@ -158,6 +157,10 @@ impl Endpoint {
         let stream = forwarded.map_err(|error| Error::PortForward(pod, error))?.take_stream(PORT);
         stream.ok_or_else(|| Error::Refused("the port was not forwarded".into()))
     }
+}
+
+async fn collect(body: Incoming) -> Result<bytes::Bytes, Error> {
+    Ok(timeout(PATIENCE, body.collect()).await.map_err(|_| Error::Silent)??.to_bytes())
 }
 
 async fn send(
@@ -188,4 +191,48 @@ fn shortcut(socket: &Path) -> io::Result<(File, PathBuf)> {
     let short =
         Path::new("/proc/self/fd").join(dir.as_raw_fd().to_string()).join(socket.file_name().unwrap_or_default());
     Ok((dir, short))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_keeper_that_falls_silent_is_given_up_on() {
+        // More than a socket holds, so the client is reading the body by the time that it is written.
+        let half_an_answer =
+            |status| format!("HTTP/1.1 {status}\r\ncontent-length: 8000000\r\n\r\n") + &" ".repeat(4_000_000);
+        let dir = tempfile::tempdir().unwrap();
+        let socket = dir.path().join("socket");
+        let listener = listen(&socket).unwrap();
+        let cluster = Cluster::connect(kube::Config::new("http://unused.invalid".parse().unwrap())).unwrap();
+        let repository = Key { namespace: "team".into(), name: "app".into() };
+        let keeper = Endpoint { cluster, repository, shard: 0, socket: Some(socket) };
+
+        for (said, is_upload) in
+            [(String::new(), false), (String::new(), true), (half_an_answer(200), false), (half_an_answer(500), false)]
+        {
+            let fall_silent = async {
+                let mut connection = listener.accept().await.unwrap().0;
+                connection.read_u8().await.unwrap();
+                connection.write_all(said.as_bytes()).await.unwrap();
+                tokio::time::pause();
+                tokio::time::sleep(100 * PATIENCE).await;
+            };
+            let ask = async {
+                if is_upload {
+                    keeper.put("copy", futures::stream::pending().boxed()).await
+                } else {
+                    keeper.read("rescues").await.map(drop)
+                }
+            };
+            tokio::select! {
+                () = fall_silent => panic!("still waiting after {said:.12}"),
+                outcome = ask => assert!(matches!(outcome, Err(Error::Silent)), "{outcome:?}"),
+            }
+            tokio::time::resume();
+        }
+    }
 }

@@ -13,7 +13,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 pub const CHUNK: usize = 256 << 10;
 /// How long the other end may stay silent.
-pub(super) const PATIENCE: Duration = Duration::from_mins(2);
+pub const PATIENCE: Duration = Duration::from_mins(2);
 
 pub type Pipe = BoxStream<'static, io::Result<Bytes>>;
 

@@ -69,7 +69,7 @@ fn a_leader_that_is_cut_off_stops_before_its_successor_starts() {
 }
 
 #[test]
-fn watched_namespaces_bound_the_operators_rights() {
+fn watched_namespaces_bound_the_operators_rights_and_uninstall_frees_a_deleted_one() {
     let t = Site::alone();
     helm_upgrade(&[&format!("watchNamespaces={{{}}}", t.name)]);
     let operator = format!("system:serviceaccount:{SYSTEM}:coppice");
@@ -77,8 +77,28 @@ fn watched_namespaces_bound_the_operators_rights() {
     let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         t.workspace("w", json!({}));
         t.run("w", "true");
+        // Deleting the namespace may take the rights first, and here it surely has.
+        t.kubectl(&["delete", "rolebindings", "--all"]);
+        t.start_deleting(api::NAMESPACE, &t.name);
+        t.wait(WORKSPACE, "w", |workspace| workspace["metadata"]["deletionTimestamp"].is_string());
+        stdout(t.coppice(&["uninstall"]));
+        t.wait_gone(api::NAMESPACE, &t.name);
     }));
     helm_upgrade(&[]);
     assert!(!elsewhere.status.success());
     worked.unwrap();
+}
+
+#[test]
+fn draining_a_node_evicts_its_runs_and_keeps_their_work() {
+    let t = Site::alone();
+    t.workspace("w", json!({}));
+    let pod = t.get(POD, &t.start_run("run", "w", json!({})));
+    let node = pod.text("/spec/nodeName");
+    let ours = "--pod-selector=coppice.dev/volume";
+    let drained = t.try_kubectl(&["drain", node, "--delete-emptydir-data", ours, "--timeout=80s"]);
+    kubectl(&["uncordon", node]);
+    stdout(drained);
+    assert_eq!(t.finished("run").reason(), "Evicted");
+    t.run("w", "grep -qx run started");
 }

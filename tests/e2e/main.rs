@@ -9,6 +9,7 @@ mod copies;
 mod failures;
 mod gitops;
 mod main_job;
+mod permissions;
 mod plugin;
 mod power_loss;
 mod real_repositories;

@@ -127,12 +127,12 @@ pub struct Namespace {
     watches: Vec<tokio::task::JoinHandle<()>>,
 }
 
+pub async fn config(kubeconfig: &Path) -> Config {
+    Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig).unwrap(), &Default::default()).await.unwrap()
+}
+
 pub fn connect(kubeconfig: &Path) -> Client {
-    RUNTIME.block_on(async {
-        let config =
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig).unwrap(), &Default::default()).await;
-        Client::try_from(config.unwrap()).unwrap()
-    })
+    RUNTIME.block_on(async { Client::try_from(config(kubeconfig).await).unwrap() })
 }
 
 impl Namespace {

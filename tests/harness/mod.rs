@@ -23,6 +23,8 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use api::{INTENT, LEASE, Namespace, Object, PROFILE, REPOSITORY, SESSION, WORKSPACE};
+use coppice::cluster::{Cluster, Key};
+use coppice::wire::endpoint::Endpoint;
 pub use git::{Remote, sh};
 use proxy::Proxy;
 pub use serde_json::{Value, json};
@@ -174,6 +176,13 @@ impl Fixture {
 
     pub fn open_gate(&self, name: &str) {
         fs::write(self.path(name), "").unwrap();
+    }
+
+    /// For requests that no command would make.
+    pub fn keeper(&self) -> Endpoint {
+        let cluster = api::RUNTIME.block_on(async { Cluster::connect(api::config(kubeconfig()).await).unwrap() });
+        let repository = Key { namespace: self.name.clone(), name: "app".into() };
+        Endpoint { cluster, repository, shard: 0, socket: Some(self.storage().join(".keeper.sock")) }
     }
 
     /// Exports the only rescue.

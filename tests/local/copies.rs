@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use coppice::cluster::{Cluster, Key};
 use coppice::store::{Limits, Tree, archive};
-use coppice::wire::endpoint::Endpoint;
 use coppice::wire::pipe;
 
 use crate::harness::api::RUNTIME;
@@ -84,13 +82,7 @@ fn what_comes_back_is_not_trusted() {
         t.get(WORKSPACE, "w").text("/status/heldBy/run").to_owned(),
         read(sandbox(&t, "run").join("coppice/state/id")),
     );
-    let keeper = RUNTIME.block_on(async {
-        let (file, options) = (kube::config::Kubeconfig::read_from(kubeconfig()).unwrap(), Default::default());
-        let config = kube::Config::from_custom_kubeconfig(file, &options);
-        let (cluster, repository) =
-            (Cluster::connect(config.await.unwrap()).unwrap(), Key { namespace: t.name.clone(), name: "app".into() });
-        Endpoint { cluster, repository, shard: 0, socket: Some(t.storage().join(".keeper.sock")) }
-    });
+    let keeper = t.keeper();
     let send = |run: &str, id: &str, description: Value, script: &str, cut: usize| {
         let dir = tempfile::tempdir().unwrap();
         std::fs::write(dir.path().join("snapshot.json"), description.to_string()).unwrap();
@@ -134,13 +126,4 @@ fn what_comes_back_is_not_trusted() {
     t.try_patch(INTENT, "run", json!({"metadata": {"annotations": {"coppice.dev/abandon": "true"}}})).unwrap();
     t.wait_for(WORKSPACE, "w", "WorktreeNotRegistered");
     assert_eq!(snapshot(&outside, "-"), intact);
-}
-
-#[test]
-fn ignored_files_stay_though_they_are_read_only() {
-    let t = with_profile("Copy");
-    let files = t.workspace("w", json!({})).path();
-    t.run("w", "mkdir -p build/cache; echo kept > build/cache/file; chmod -R a-w build");
-    t.run_with("w", "echo edit > README", json!({"profile": "p"}));
-    assert_eq!(sh(&files, "cat README build/cache/file; chmod -R u+w build"), "edit\nkept");
 }

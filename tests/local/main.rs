@@ -12,6 +12,7 @@ mod credentials;
 mod daytona;
 mod deletion;
 mod existing_branch;
+mod exports;
 mod faults;
 mod fuzzing;
 mod large_files;

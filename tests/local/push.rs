@@ -143,3 +143,20 @@ fn a_merged_and_deleted_branch_does_not_come_back() {
     sh(&t.remote.bare, "git branch -qD theirs");
     assert_eq!((t.after("pinned", "true").reason_of("Pushed"), t.remote.tip("theirs")), ("NothingToPush", None));
 }
+
+#[test]
+fn a_request_to_push_again_outlasts_a_pass_that_cannot_serve_it() {
+    let t = pushing();
+    hook(&t, "pre-receive", "exit 1");
+    assert_eq!(t.after("w", &commit("a")).reason_of("Pushed"), "PushRejected");
+    let hold = t.list(LEASE).into_iter().find(|lease| lease["spec"]["holderIdentity"] == "w").unwrap();
+    let keep_on = |shard| {
+        t.try_patch(LEASE, hold.name(), json!({"metadata": {"annotations": {"coppice.dev/shard": shard}}})).unwrap()
+    };
+    keep_on("1");
+    t.wait_for(WORKSPACE, "w", "BranchBusy");
+    hook(&t, "pre-receive", "true");
+    assert!(!t.rejudge("w").is("Pushed"));
+    keep_on("0");
+    t.wait(WORKSPACE, "w", |workspace| workspace.is("Pushed"));
+}

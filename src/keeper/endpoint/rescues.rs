@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 use super::{Failure, Target, stream};
 use crate::api::ExecutionWorkspace;
 use crate::keeper::shard::Shard;
-use crate::keeper::{Keeper, retirement, upkeep};
+use crate::keeper::{Keeper, retirement, subject, upkeep};
 use crate::slot::Rescue;
 use crate::wire::endpoint::RescueInfo;
 use crate::wire::run::RunDir;
@@ -22,15 +22,16 @@ pub async fn list(
 ) -> Result<Json<Vec<RescueInfo>>, Failure> {
     let shard = target.open(&keeper)?;
     // A rescue that is about to turn out empty is not worth showing.
-    upkeep::slim_rescues(&shard).await?;
+    upkeep::tend_rescues(&shard, None).await?;
     Ok(Json(block_in_place(|| rescues(&keeper, &shard))?.into_iter().map(|(info, _)| info).collect()))
 }
 
 pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
     let shard = target.open(&keeper)?;
+    let alone = shard.vault.lock(subject::of_slot(&target.name)).await;
     let (_, rescue) = find(&keeper, &shard, &target.name)?;
     stream::send(move |out| {
-        let _unchanged = (shard.rescues.blocking_read(), shard.packs.blocking_read());
+        let (_alone, _no_repack) = (alone, shard.packs.blocking_read());
         rescue.export(out).map_err(std::io::Error::other)
     })
     .await
@@ -38,7 +39,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
 
 pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {
     let shard = target.open(&keeper)?;
-    let _alone = shard.rescues.write().await;
+    let _alone = shard.vault.lock(subject::of_slot(&target.name)).await;
     let (info, rescue) = find(&keeper, &shard, &target.name)?;
     if info.orphaned {
         // The cache also lacks a workspace that it cannot decode.

@@ -40,7 +40,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
         )));
     }
     stream::send(move |out| {
-        let _no_repack = shard.rescues.blocking_read();
+        let _no_repack = shard.packs.blocking_read();
         Rescue::orphaned(slot.clone()).export(out).map_err(std::io::Error::other)?;
         let now = slot.record().map_err(std::io::Error::other)?;
         let is_unchanged =

@@ -97,8 +97,9 @@ impl Fleet {
 
     /// Deletes everything but the claims.
     pub(super) async fn dismiss(&self, repository: &Key) -> cluster::Result<()> {
-        let of =
-            |component| format!("{},{}={}", self.installation.selector(component), names::REPOSITORY, repository.name);
+        let of = |component| {
+            format!("{},{}={}", pods::selector(&self.installation.name, component), names::REPOSITORY, repository.name)
+        };
         dismiss_keepers(&self.cluster, &repository.namespace, &of(KEEPER)).await?;
         self.cluster.delete_all::<NetworkPolicy>(&repository.namespace, &of(SANDBOX)).await
     }

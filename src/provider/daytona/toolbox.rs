@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use reqwest::multipart::{Form, Part};
@@ -10,6 +10,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
+use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::client::{Failure, Remote, checked};
@@ -219,5 +220,34 @@ impl Toolbox {
 
     async fn json<T: serde::de::DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
         Ok(self.send(request).await?.json().await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_command_that_never_ends_is_given_up_on() {
+        const WAIT: Duration = Duration::from_secs(30);
+        let requests = Arc::new(AtomicU32::new(0));
+        let answer = move || async move {
+            assert!(WAIT * requests.fetch_add(1, Relaxed) < 2 * ERRAND_LIMIT, "still asking");
+            tokio::time::pause();
+            tokio::time::advance(WAIT).await;
+            tokio::time::resume();
+            axum::Json(json!({"id": "1", "state": "running"}))
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let toolbox = Toolbox { http, url, token: String::new(), home: String::new() };
+        let error = toolbox.errand(Errand::Look, None).await.map(drop).unwrap_err();
+        assert!(error.0.contains("does not end"), "{error}");
     }
 }

@@ -1,5 +1,6 @@
 //! Sandboxes as Pods. Each has a fixed name and a finalizer, so asking twice is harmless and none vanishes unseen.
 
+mod exec;
 mod manifest;
 mod progress;
 mod volumes;
@@ -7,21 +8,21 @@ mod warm;
 
 use std::error::Error as _;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::api::AttachParams;
 
-use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker, Warming};
+use super::{CreateError, Error, Identity, Progress, Provider, Request, Sandbox, Waker, Warming};
 use crate::api::{ProviderKind, SandboxRef, State, names};
 use crate::cluster::pods::Installation;
-use crate::cluster::pods::SANDBOX;
 use crate::cluster::{self, Cache, Cluster, Key, World, evidence, is_deleting};
 use crate::rules::creation::Guarantees;
 use crate::rules::proof;
 use crate::wire::copy::Errand;
-use crate::wire::pipe::{CHUNK, Pipe};
+use crate::wire::pipe::Pipe;
 
 pub struct Pods {
     cluster: Cluster,
@@ -66,7 +67,25 @@ impl Pods {
             _ => None,
         };
         let reference = SandboxRef { provider: ProviderKind::Pod, id: pod.name_any(), log_path: None };
-        Sandbox { reference, progress: progress::of(pod, node) }
+        let is_early = progress::is_about_to_await_copy(pod) && self.answers_soon(pod).await;
+        Sandbox { reference, progress: if is_early { Progress::Running } else { progress::of(pod, node) } }
+    }
+
+    /// The kubelet reports a running container up to a second late, and its copy can be on the way by then.
+    async fn answers_soon(&self, pod: &Pod) -> bool {
+        let answers = async || {
+            let output = exec::shim(&self.cluster, pod, &["--version".into()], None).await?;
+            Ok::<_, Error>(output.try_for_each(async |_| Ok(())).await?)
+        };
+        let answered = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(80)).await;
+                if answers().await.is_ok() {
+                    break;
+                }
+            }
+        };
+        tokio::time::timeout(Duration::from_millis(600), answered).await.is_ok()
     }
 }
 
@@ -133,26 +152,7 @@ impl Provider for Pods {
 
     async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {
         let pod = self.find(identity).await?.ok_or_else(|| Error("the Pod is gone".into()))?;
-        let main = pod.spec.iter().flat_map(|spec| &spec.containers).next().map_or(SANDBOX, |main| &main.name);
-        let params = AttachParams::default()
-            .container(main)
-            .stdin(input.is_some())
-            .max_stdin_buf_size(CHUNK)
-            .max_stdout_buf_size(CHUNK);
-        let (key, command) =
-            (Key::of(&*pod), [manifest::shim_path()].into_iter().chain(errand.arguments("/")).collect::<Vec<_>>());
-        let mut process =
-            self.cluster.call(self.cluster.api::<Pod>(&key.namespace).exec(&key.name, command, &params)).await?;
-        let (stdin, Some(stdout), Some(stderr), Some(status)) =
-            (process.stdin(), process.stdout(), process.stderr(), process.take_status())
-        else {
-            return Err(Error("the Pod gave no output".into()));
-        };
-        let succeeded = async move {
-            let _connection = process;
-            status.await.is_some_and(|status| status.status.as_deref() == Some("Success"))
-        };
-        Ok(super::process::converse(input.zip(stdin), stdout, stderr, succeeded))
+        exec::shim(&self.cluster, &pod, &errand.arguments("/"), input).await
     }
 
     async fn release(&self, identity: &Identity) -> Result<(), Error> {
