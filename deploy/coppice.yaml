@@ -1046,7 +1046,7 @@ spec:
                         type: string
                       lifetime:
                         default: 24h
-                        description: Daytona deletes a sandbox that no operator has
+                        description: Daytona pauses a sandbox that no operator has
                           looked after for this long.
                         maxLength: 48
                         pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
@@ -1339,7 +1339,7 @@ spec:
                     type: string
                   lifetime:
                     default: 24h
-                    description: Daytona deletes a sandbox that no operator has looked
+                    description: Daytona pauses a sandbox that no operator has looked
                       after for this long.
                     maxLength: 48
                     pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$

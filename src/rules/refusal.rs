@@ -76,7 +76,9 @@ pub enum Remedy {
 pub fn remedies(refusal: &State) -> &'static [Remedy] {
     match refusal.reason {
         Reason::RecordedBranchMissing | Reason::BranchMismatch => &[Remedy::Repair(RepairMode::Forward)],
-        _ if refusal.message.contains(OVERRIDE) => &[Remedy::Mend, Remedy::Repair(RepairMode::Override)],
+        _ if refusal.message.trim_end_matches('.').ends_with(OVERRIDE) => {
+            &[Remedy::Mend, Remedy::Repair(RepairMode::Override)]
+        }
         Reason::WorktreeNotRegistered | Reason::InspectionFailed => &[Remedy::Repair(RepairMode::Restore)],
         _ => &[Remedy::Mend, Remedy::Repair(RepairMode::Restore)],
     }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub use record::{Base, Grant, Identity, Phase, Record};
 pub use rescue::{Rescue, Slimming};
 pub use room::Room;
-pub use session::{SESSION_DIR, Session, SessionRecord};
+pub use session::{ListedSession, SESSION_DIR, Session, SessionRecord};
 pub use spare::{PRISTINE, Spare};
 pub use volume::Volume;
 

@@ -48,6 +48,29 @@ impl SessionRecord {
     }
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum ListedSession {
+    Whole(Box<SessionRecord>),
+    /// Its record cannot be read, so only its name is known.
+    Damaged {
+        damaged: String,
+    },
+}
+
+impl ListedSession {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Whole(record) => &record.identity.name,
+            Self::Damaged { damaged } => damaged,
+        }
+    }
+
+    pub fn record(&self) -> Option<&SessionRecord> {
+        if let Self::Whole(record) = self { Some(record) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Session {
     dir: PathBuf,
@@ -59,11 +82,17 @@ impl Volume {
         Session { dir: self.root().join("sessions").join(name) }
     }
 
+    pub fn list_sessions(&self) -> Result<Vec<ListedSession>> {
+        let listed = |dir: &Slot| match self.session(dir.id()).record() {
+            Err(Error::Damaged(..)) => Ok(Some(ListedSession::Damaged { damaged: dir.id().into() })),
+            record => Ok(record?.map(|record| ListedSession::Whole(record.into()))),
+        };
+        self.list("sessions")?.iter().filter_map(|dir| listed(dir).transpose()).collect()
+    }
+
     /// Leaves out one whose record is damaged. It says so itself, and must not hold up the others.
     pub fn sessions(&self) -> Result<Vec<SessionRecord>> {
-        let dirs = self.list("sessions")?;
-        let records = dirs.iter().filter_map(|dir| self.session(dir.id()).record().transpose());
-        records.filter(|record| !matches!(record, Err(Error::Damaged(..)))).collect()
+        Ok(self.list_sessions()?.iter().filter_map(ListedSession::record).cloned().collect())
     }
 
     pub fn has_sessions(&self) -> Result<bool> {

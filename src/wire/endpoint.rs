@@ -26,7 +26,7 @@ use crate::api::{BranchName, names};
 use crate::cluster::report::Report;
 use crate::cluster::{self, Cluster, Key};
 use crate::files::present;
-use crate::slot::SessionRecord;
+use crate::slot::ListedSession;
 
 /// On the keeper's loopback only, so that reaching it takes `pods/portforward`.
 pub const PORT: u16 = 7447;
@@ -96,7 +96,7 @@ impl Endpoint {
         self.list("rescues").await
     }
 
-    pub async fn sessions(&self) -> Result<Vec<SessionRecord>, Error> {
+    pub async fn sessions(&self) -> Result<Vec<ListedSession>, Error> {
         self.list("sessions").await
     }
 

@@ -145,8 +145,9 @@ class Sandbox:
         elif self.status == "pending" and settled:
             self.enter("running")
             self.set_policy(dict(self.policy))  # Starting restarts the lifetime.
-        elif self.status == "running" and time.time() > self.expiry:
-            self.delete()
+        elif self.status == "running" and (time.time() > self.expiry or scripted("expire")):
+            self.enter("paused" if self.policy.get("on_timeout") == "pause" else "deleting")
+            (ROOT / "expired").touch()
         elif self.status == "deleting" and settled and not scripted("slow-delete"):
             self.kill()
             shutil.rmtree(self.home, ignore_errors=True)
@@ -281,8 +282,15 @@ class Handler(BaseHTTPRequestHandler):
             case ["PATCH", "lifecycle-policy"]:
                 if sandbox.status in ("deleting", "deleted"):
                     raise Refusal(409, "CONFLICT")
+                if body.get("on_timeout") == "pause" and not sandbox.fields["persistent"]:
+                    raise Refusal(400, "BAD_REQUEST")
                 sandbox.set_policy(body)
                 return 200, {"id": sandbox.id, "lifecycle_policy": sandbox.policy}
+            case ["POST", "resume"]:
+                if sandbox.status != "paused":
+                    raise Refusal(409, "CONFLICT")
+                sandbox.enter("pending")
+                return 202, {"id": sandbox.id, "status": sandbox.status}
             case ["POST", "access-token"]:
                 token, expiry = sandbox.mint(body.get("ttl_seconds", 3600))
                 return 200, {"access_token": token, "expires_at": expiry, "token_type": "Bearer",

@@ -33,6 +33,7 @@ ROUTES = {
     "GET /sandboxes/search": (SearchSandboxesOptions, None),
     f"(GET|DELETE) {SANDBOX}": (None, None),
     f"PATCH {SANDBOX}/lifecycle-policy": (None, UpdateSandboxLifecyclePolicyRequest),
+    f"POST {SANDBOX}/resume": (None, api.ResumeSandboxRequest),
     f"POST {SANDBOX}/access-token": (None, api.MintSandboxAccessTokenRequest),
     f"POST {TOOLBOX}/processes": (toolbox.CreateProcessQuery, toolbox.CreateProcessRequest),
     f"GET {TOOLBOX}/processes/[^/]+": (None, None),

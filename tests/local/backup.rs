@@ -345,4 +345,10 @@ fn one_damaged_session_holds_up_no_other() {
     assert!(t.wait_for(SESSION, "damaged", "StorageFailed").message().contains("is damaged"));
     stdout(t.coppice(&["session", "export", t.path("out").to_str().unwrap(), "whole"]));
     assert_eq!(sh(&t.path("out"), "find . -name log -exec cat {} +"), "said");
+
+    for everything in [&["session", "list"][..], &["session", "export", t.path("all").to_str().unwrap()]] {
+        assert!(stderr(t.coppice(everything)).contains("the session damaged is damaged"));
+    }
+    stdout(t.coppice(&["session", "delete", "damaged"]));
+    assert_eq!(t.run_with("w", "ls \"$COPPICE_SESSION\"", json!({"session": "damaged"})).log(), "");
 }

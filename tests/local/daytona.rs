@@ -11,6 +11,11 @@ fn apply(d: &AtDaytona, name: &str, mut spec: Value) {
     d.apply_intent(name, "w", "echo ran >> count", spec);
 }
 
+fn check_with_sdk(d: &AtDaytona) {
+    std::fs::copy(d.path("daytona/requests.jsonl"), d.path("ours.jsonl")).unwrap();
+    stdout(python("sdk_check.py").arg(&d.url).arg(d.path("ours.jsonl")).output().unwrap());
+}
+
 #[test]
 fn the_makers_sdk_accepts_our_requests_and_drives_the_mock() {
     for settings in
@@ -30,8 +35,7 @@ fn the_makers_sdk_accepts_our_requests_and_drives_the_mock() {
         );
         assert_eq!(d.sandboxes(), 0);
         assert!(!format!("{:?}{}", d.versions(), read(d.path("operator.log"))).contains("test-key"));
-        std::fs::copy(d.path("daytona/requests.jsonl"), d.path("ours.jsonl")).unwrap();
-        stdout(python("sdk_check.py").arg(&d.url).arg(d.path("ours.jsonl")).output().unwrap());
+        check_with_sdk(&d);
     }
 }
 
@@ -101,6 +105,24 @@ fn the_sandbox_outlasts_its_lifetime_until_the_work_is_back_and_then_goes() {
     assert_eq!(d.get(WORKSPACE, "w").text("/status/heldBy/name"), "run");
     d.script.unset("slow-delete");
     assert_eq!((d.finished("run").reason(), &*read(files.join("count")), d.sandboxes()), ("Completed", "ran", 0));
+}
+
+#[test]
+fn a_lifetime_that_ends_while_no_operator_runs_loses_no_work() {
+    let mut d = AtDaytona::new(json!({}));
+    let files = d.workspace("w", json!({})).path();
+    let script = format!("{}; echo late > file; touch '{}'", d.gate("go"), d.path("done").display());
+    d.apply_intent("run", "w", &script, json!({"profile": "p"}));
+    d.wait_for(INTENT, "run", "Running");
+    d.t.kill();
+    d.open_gate("go");
+    until("the work is done", || d.path("done").exists());
+    d.script.set("expire");
+    until("the lifetime has ended", || d.path("daytona/expired").exists());
+    d.script.unset("expire");
+    d.t.start();
+    assert_eq!((d.finished("run").reason(), &*read(files.join("file")), d.sandboxes()), ("Completed", "late", 0));
+    check_with_sdk(&d);
 }
 
 #[test]

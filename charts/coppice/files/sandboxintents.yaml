@@ -368,7 +368,7 @@ spec:
                         type: string
                       lifetime:
                         default: 24h
-                        description: Daytona deletes a sandbox that no operator has looked after for this long.
+                        description: Daytona pauses a sandbox that no operator has looked after for this long.
                         maxLength: 48
                         pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
                         type: string

@@ -19,7 +19,7 @@ use crate::cluster::Key;
 use crate::cluster::evidence::{self, Prover};
 use crate::rules::proof::Proof;
 use crate::rules::session::{Admission, admit, mismatch};
-use crate::slot::SessionRecord;
+use crate::slot::ListedSession;
 use crate::store::{Limits, Tree, archive};
 use crate::wire::pipe;
 use crate::wire::session::{Folder, RECORD, STATE};
@@ -38,7 +38,7 @@ pub struct Import {
 struct Importer<'a> {
     session: &'a Session,
     keepers: &'a Keepers,
-    found: &'a Answers<SessionRecord>,
+    found: &'a Answers<ListedSession>,
     workspaces: HashMap<Key, ExecutionWorkspace>,
     seen: parking_lot::Mutex<BTreeSet<Key>>,
     me: Owner,
@@ -46,7 +46,7 @@ struct Importer<'a> {
 }
 
 impl Import {
-    pub async fn run(self, session: &Session, keepers: &Keepers, found: &Answers<SessionRecord>) -> anyhow::Result<()> {
+    pub async fn run(self, session: &Session, keepers: &Keepers, found: &Answers<ListedSession>) -> anyhow::Result<()> {
         let folders = folders(&self.dir).with_context(|| format!("cannot read {}", self.dir.display()))?;
         ensure!(!folders.is_empty(), "{} has neither a {RECORD} nor any folder", self.dir.display());
         let workspaces =
@@ -110,9 +110,10 @@ impl Importer<'_> {
 
         let mut tree = Tree::read_only(Limits::SESSION);
         block_in_place(|| tree.add("", &dir.join(STATE)))?;
-        let is_it = |(record, at): &&(SessionRecord, _)| record.identity.name == key.name && at == keeper;
+        let is_it = |(listed, at): &&(ListedSession, _)| listed.name() == key.name && at == keeper;
         let admission = match self.found.items.iter().find(is_it) {
             Some((known, _)) => {
+                let known = super::record_of(known)?;
                 let content = block_in_place(|| tree.digest())?;
                 admit(&known.existing(), &identity, &content, folder.exported.as_deref()).map_err(anyhow::Error::msg)?
             }

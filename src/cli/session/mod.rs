@@ -4,12 +4,14 @@ mod import;
 
 use std::path::PathBuf;
 
+use anyhow::Context;
+
 use super::connection::Connection;
 use super::download;
 use super::keepers::Keepers;
 use super::output::Output;
 use crate::api::{AgentSession, names};
-use crate::slot::SessionRecord;
+use crate::slot::{ListedSession, SessionRecord};
 use crate::store::{Limits, archive};
 use crate::wire::endpoint::Endpoint;
 
@@ -38,16 +40,21 @@ impl Sessions {
         let session = connection.open().await?;
         let keepers = Keepers::find(&session).await?;
         let mut found = keepers.ask(Endpoint::sessions).await;
-        found.items.sort_by_key(|(record, _)| (record.identity.namespace.clone(), record.identity.name.clone()));
+        found.items.sort_by_key(|(listed, keeper)| (keeper.repository.namespace.clone(), listed.name().to_owned()));
         let keeper_of = |name: &str| {
-            found.endpoint(&format!("state of a session {name}"), "coppice session list -A", |record| {
-                record.identity.name == name
+            found.endpoint(&format!("state of a session {name}"), "coppice session list -A", |listed| {
+                listed.name() == name
             })
+        };
+        let require_all = || {
+            found
+                .require_all()
+                .and_then(|()| found.items.iter().try_for_each(|(listed, _)| record_of(listed).map(drop)))
         };
         match self {
             Self::Import(import) => import.run(&session, &keepers, &found).await?,
             Self::List(output) => {
-                let records: Vec<_> = found.items.iter().map(|(record, _)| record).collect();
+                let records: Vec<_> = found.items.iter().filter_map(|(listed, _)| listed.record()).collect();
                 output.print(
                     &records,
                     ["NAMESPACE", "NAME", "WORKSPACE", "RECORDS", "BYTES", "CHECKPOINTED"],
@@ -59,13 +66,13 @@ impl Sessions {
                         [identity.namespace, identity.name, identity.spec.workspace, records, bytes, time]
                     },
                 )?;
-                found.require_all()?;
+                require_all()?;
             }
             Self::Export { dir, mut names } => {
                 session.key("")?;
                 if names.is_empty() {
-                    found.require_all()?;
-                    names.extend(found.items.iter().map(|(record, _)| record.identity.name.clone()));
+                    require_all()?;
+                    names.extend(found.items.iter().map(|(listed, _)| listed.name().into()));
                 }
                 for name in names {
                     let (path, folder) = (format!("sessions/{name}"), dir.join(&name));
@@ -95,4 +102,14 @@ impl Sessions {
         }
         Ok(())
     }
+}
+
+fn record_of(listed: &ListedSession) -> anyhow::Result<&SessionRecord> {
+    listed.record().with_context(|| {
+        let name = listed.name();
+        format!(
+            "the record of the session {name} is damaged. Its files are still in sessions/{name} on the keeper's \
+             volume; save them from there, and then run `coppice session delete {name}`"
+        )
+    })
 }

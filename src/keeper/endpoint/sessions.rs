@@ -11,16 +11,16 @@ use super::{Failure, Target, stream};
 use crate::api::AgentSession;
 use crate::keeper::{Keeper, sessions, subject};
 use crate::rules::session::{Admission, admit, mismatch};
-use crate::slot::SessionRecord;
+use crate::slot::{self, ListedSession, SessionRecord};
 use crate::store::{Limits, Tree, archive};
 use crate::wire::session::{Folder, STATE};
 
 pub async fn list(
     State(keeper): State<Arc<Keeper>>,
     Path(target): Path<Target>,
-) -> Result<Json<Vec<SessionRecord>>, Failure> {
+) -> Result<Json<Vec<ListedSession>>, Failure> {
     let shard = target.open(&keeper)?;
-    Ok(Json(block_in_place(|| shard.volume.sessions())?))
+    Ok(Json(block_in_place(|| shard.volume.list_sessions())?))
 }
 
 pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
@@ -78,7 +78,11 @@ pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let (shard, name) = (target.open(&keeper)?, subject::of_session(&target.name));
     let stores = [shard.session_store(&target.repository(&keeper)?.spec).await?, shard.store_on_volume().await?];
     let (_alone, session) = (shard.vault.lock(name).await, shard.volume.session(&target.name));
-    if let Some(record) = session.record()?
+    let record = match session.record() {
+        Err(slot::Error::Damaged(..)) => None,
+        record => record?,
+    };
+    if let Some(record) = record
         && record.lent_to.is_some()
         && !sessions::is_stranded(&shard, &record)
     {

@@ -80,6 +80,8 @@ pub struct Remote {
     pub labels: Option<HashMap<String, String>>,
     pub error: Option<String>,
     pub toolbox_proxy_url: Option<String>,
+    /// Only such a one can be paused.
+    pub persistent: Option<bool>,
 }
 
 /// By API, when it last said that it could be asked again.
@@ -96,10 +98,12 @@ pub struct Client<'a> {
 impl Client<'_> {
     pub async fn create(&self, labels: Value, idempotency_key: &str) -> Result<Remote, Failure> {
         let settings = &self.settings;
+        // It has no work yet.
         let lifecycle = json!({"timeout_seconds": self.lifetime(), "on_timeout": "delete", "idle_expiry_seconds": -1});
         let body = json!({
             "labels": labels, "region_id": settings.region, "lifecycle_policy": lifecycle, "image": settings.image,
             "snapshot": settings.snapshot, "cpu": settings.cores, "memory_mib": settings.memory_mib, "disk_mib": settings.disk_mib,
+            "persistent": settings.image.is_some().then_some(true),
         });
 
         let path = if settings.snapshot.is_some() { "sandboxes/from-snapshot" } else { "sandboxes" };
@@ -145,9 +149,16 @@ impl Client<'_> {
         absent_as_none(self.send(self.request(Method::DELETE, &format!("sandboxes/{id}"))).await).map(drop)
     }
 
-    pub async fn renew_lifetime(&self, id: &str) -> Result<(), Failure> {
-        let request = self.request(Method::PATCH, &format!("sandboxes/{id}/lifecycle-policy"));
-        self.send(request.json(&json!({"timeout_seconds": self.lifetime()}))).await.map(drop)
+    /// Also has its end pause the sandbox where it can, since from here on there may be work in it.
+    pub async fn renew_lifetime(&self, remote: &Remote) -> Result<(), Failure> {
+        let action = if remote.persistent == Some(true) { "pause" } else { "delete" };
+        let request = self.request(Method::PATCH, &format!("sandboxes/{}/lifecycle-policy", remote.id));
+        self.send(request.json(&json!({"timeout_seconds": self.lifetime(), "on_timeout": action}))).await.map(drop)
+    }
+
+    /// Only starts it.
+    pub async fn resume(&self, id: &str) -> Result<(), Failure> {
+        self.send(self.request(Method::POST, &format!("sandboxes/{id}/resume")).json(&json!({}))).await.map(drop)
     }
 
     pub async fn toolbox_token(&self, id: &str) -> Result<String, Failure> {

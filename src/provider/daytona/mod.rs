@@ -136,12 +136,12 @@ impl Daytona {
 
     async fn connect(&self, identity: &Identity) -> Result<Toolbox, Error> {
         let (client, remote) = self.find(identity).await?;
-        let remote = remote.ok_or_else(|| Error("the sandbox is gone".into()))?;
+        let remote = remote.ok_or_else(gone)?;
         let token = client.toolbox_token(&remote.id).await?;
         let toolbox = Toolbox::connect(client.http.clone(), &client.settings.api_url, &remote, token).await?;
         if !toolbox.has_shim().await? {
             // A sandbox whose lifetime cannot be renewed is never given work.
-            client.renew_lifetime(&remote.id).await?;
+            client.renew_lifetime(&remote).await?;
             let name = self
                 .world
                 .intents
@@ -168,8 +168,8 @@ impl Daytona {
             self.world.intents.get(&identity.intent)?.status.as_ref()?.creation.as_ref()?.daytona.as_ref()?.lifetime;
         self.renewed.lock().get(identity).is_none_or(|last| last.elapsed() >= lifetime.get() / 24).then_some(())?;
         let renewed = async {
-            let (client, id) = self.client_for(identity).await?;
-            Ok::<_, Error>(client.renew_lifetime(&id.unwrap_or_default()).await?)
+            let (client, remote) = self.find(identity).await?;
+            Ok::<_, Error>(client.renew_lifetime(&remote.ok_or_else(gone)?).await?)
         };
         renewed
             .await
@@ -202,12 +202,20 @@ impl Daytona {
     }
 }
 
+fn gone() -> Error {
+    Error("the sandbox is gone".into())
+}
+
 fn describe(remote: Remote) -> Sandbox {
     let pending = |reason, message: &str| Progress::Pending(State::new(reason, message));
     let progress = match &*remote.status {
         "running" => Progress::Running,
         "queued" => pending(Reason::WaitingForCapacity, "Daytona has queued the sandbox. It starts by itself."),
         "pending" | "assigned" | "booting" => pending(Reason::Creating, "The sandbox is being created."),
+        "pausing" | "paused" => pending(
+            Reason::WaitingForCapacity,
+            "Daytona has paused the sandbox, and is being asked to resume it. If this lasts, resume it there.",
+        ),
         "deleting" => pending(Reason::Stopping, "Daytona is deleting the sandbox."),
         "deleted" | "lost" => Progress::Ended(Ending::lost()),
         "failed" => {
@@ -261,6 +269,12 @@ impl Provider for Daytona {
         let (client, remote) = self.find(identity).await?;
         if let Some(remote) = remote.as_ref().filter(|remote| ["failed", "lost"].contains(&&*remote.status)) {
             client.delete(&remote.id).await?;
+        }
+        // A refusal is no failure of the lookup, without which the sandbox could not even be given up.
+        if let Some(remote) = remote.as_ref().filter(|remote| remote.status == "paused")
+            && let Err(error) = client.resume(&remote.id).await
+        {
+            tracing::warn!(intent = %identity.intent, %error, "a sandbox was not resumed");
         }
         match remote.as_ref().map(|remote| &*remote.status) {
             // It gets no errands, and still has its work.
