@@ -6,18 +6,15 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::thread::available_parallelism;
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustix::fs::{
     AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fstat, futimens, mkdirat, openat, readlinkat, statat,
     symlinkat,
 };
-use rustix::process::setpriority_process;
 
 use super::index::{self, Child, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
-use super::{Recipe, Result, Worktree, oid};
+use super::{Recipe, Result, Worktree, oid, threads_for};
 use crate::api::CommitId;
 
 /// With files this large on average, their bytes cost more than their names.
@@ -25,8 +22,6 @@ const WORTH_SHARING: u64 = 256 << 10;
 
 /// Fewer small files than this are copied in less time than it takes to wake another thread.
 const WORTH_A_THREAD: usize = 32;
-/// The source may have left the page cache, and then each thread waits for the disk about half of the time.
-const FEWEST_THREADS: usize = 8;
 
 /// How urgent a checkout is.
 #[derive(Clone, Copy)]
@@ -35,18 +30,6 @@ pub enum Pace<'a> {
     Full,
     /// At the lowest priority. The function is called between files, and returns when there is time for more.
     Yielding(&'a (dyn Fn() + Sync)),
-}
-
-impl Pace<'_> {
-    fn threads(self) -> io::Result<ThreadPool> {
-        let threads = match self {
-            Self::Full => ThreadPoolBuilder::new().num_threads(available_parallelism()?.get().max(FEWEST_THREADS)),
-            Self::Yielding(_) => {
-                ThreadPoolBuilder::new().start_handler(|_| setpriority_process(None, 19).unwrap_or_default())
-            }
-        };
-        threads.build().map_err(io::Error::other)
-    }
 }
 
 /// What a checkout takes of a volume.
@@ -93,7 +76,14 @@ impl Worktree {
         let copier = Copier { pace, times: Timestamps { last_access: before, last_modification: before } };
         let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
         let copy = || copier.directory(&from, &to, &entries, 0);
-        let stats = if is_slight(&entries) { copy() } else { pace.threads()?.install(copy) }?;
+        let stats = match pace {
+            Pace::Full if is_slight(&entries) => copy(),
+            Pace::Full => threads_for(entries.len())?.install(copy),
+            Pace::Yielding(_) => {
+                let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
+                rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?.install(copy)
+            }
+        }?;
         index::restat(&mut bytes, stats, commit.object_format());
         fs::write(self.index(), &bytes)?;
         self.save_baseline(commit, &bytes)

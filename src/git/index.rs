@@ -3,8 +3,6 @@
 //! Git2 takes longer to load a large index than a whole verdict may take. The format is gitformat-index(5).
 
 use std::borrow::Cow;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 
 use git2::ObjectFormat;
 use sha1::Digest;
@@ -44,11 +42,11 @@ pub struct Stat {
 }
 
 impl Stat {
-    pub fn of(file: &Metadata) -> Self {
+    pub fn of(file: &rustix::fs::Stat) -> Self {
         Self {
-            ctime: (file.ctime() as u32, file.ctime_nsec() as u32),
-            inode: file.ino() as u32,
-            size: file.size() as u32,
+            ctime: (file.st_ctime as u32, file.st_ctime_nsec as u32),
+            inode: file.st_ino as u32,
+            size: file.st_size as u32,
         }
     }
 }

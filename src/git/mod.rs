@@ -22,6 +22,7 @@ mod remote;
 mod salvage;
 mod submodule;
 mod survey;
+mod walk;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -113,6 +114,12 @@ fn remove_locks(git_dir: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// For going through this many files. They may have left the page cache, and then each thread mostly waits for the disk.
+fn threads_for(files: usize) -> io::Result<rayon::ThreadPool> {
+    let threads = std::thread::available_parallelism()?.get().max((files / 500).min(8));
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)
 }
 
 fn path_from(bytes: &[u8]) -> PathBuf {

@@ -3,19 +3,17 @@
 //! The commit's files are those of the keeper's baseline, plus the difference since. A file whose stat data is
 //! still the baseline's need not be read.
 
-use std::fs::{self, DirEntry};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use git2::{Index, ObjectFormat, ObjectType, Oid, Repository};
-use rayon::prelude::*;
+use git2::{Index, ObjectFormat, Oid, Repository};
 
 use super::difference::{self, Change, file_name};
-use super::index::{self, EXECUTABLE, Entry, FILE, SUBMODULE, SYMLINK, Stat};
+use super::index::{self, Entry};
 use super::lfs::Pointer;
-use super::{Error, Result, Worktree, ignore, path_from};
+use super::walk::{Stray, Walk};
+use super::{Error, Result, Worktree, ignore, path_from, threads_for};
 use crate::files::present;
 
 #[derive(Debug, Default)]
@@ -31,19 +29,6 @@ pub(super) struct Survey {
     pub submodules: Vec<Worktree>,
     /// Large files whose content is what their pointer says.
     pub large_files: Vec<Pointer>,
-}
-
-/// A path that is not simply the commit's.
-enum Stray {
-    /// A tracked file with other bytes, which may still be this blob once line endings are converted.
-    Differs(Oid),
-    /// A directory with something in it, where the commit has a submodule at this commit.
-    Submodule(Oid),
-    Changed,
-    Missing,
-    Untracked {
-        is_dir: bool,
-    },
 }
 
 impl Worktree {
@@ -75,9 +60,9 @@ impl Worktree {
         let tracked = patched(known.unwrap_or_default(), &difference);
 
         // A pool of its own: its threads inherit this thread's confinement, and must not outlive it.
-        let pool = rayon::ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
+        let pool = threads_for(tracked.len())?;
         let written = present(self.baseline().metadata())?.map(|file| (file.mtime() as u32, file.mtime_nsec() as u32));
-        let walk = Walk { root: self.files(), format, baseline_written: written.unwrap_or_default() };
+        let walk = Walk::new(self.files(), format, written.unwrap_or_default())?;
         let (staged, strays) = pool.join(|| self.compare_index(format, &tracked), || walk.visit(&[], &tracked));
         let (Staged { mut changed, skipped }, mut strays) = (staged?, strays?);
         strays.sort_by(|a, b| a.0.cmp(&b.0));
@@ -93,7 +78,7 @@ impl Worktree {
             match stray {
                 Stray::Differs(blob)
                     if let Some(pointer) = Pointer::in_blob(repository, blob)?
-                        && pointer.describes(&walk.root.join(path_from(&path)))? =>
+                        && pointer.describes(&self.files().join(path_from(&path)))? =>
                 {
                     large_files.push(pointer);
                 }
@@ -111,7 +96,7 @@ impl Worktree {
             }
         }
         changed.extend(self.still_differing(differing)?);
-        let ignored = ignore::sort_untracked(repository, &walk.root, untracked, &tracked, &mut changed)?;
+        let ignored = ignore::sort_untracked(repository, &self.files(), untracked, &tracked, &mut changed)?;
         changed.sort();
         changed.dedup();
         Ok(Survey {
@@ -216,64 +201,4 @@ fn patched<'a>(mut entries: Vec<Entry<'a>>, difference: &'a [Change]) -> Vec<Ent
         entries.sort_by(|a, b| a.path.cmp(&b.path));
     }
     entries
-}
-
-struct Walk {
-    root: PathBuf,
-    format: ObjectFormat,
-    baseline_written: (u32, u32),
-}
-
-impl Walk {
-    /// Visits every directory that the commit has, and follows no link. `dir` is empty, or ends with a slash.
-    fn visit(&self, dir: &[u8], tracked: &[Entry]) -> Result<Vec<(Vec<u8>, Stray)>> {
-        let mut expected: Vec<_> = index::children(tracked, dir.len()).map(|child| (child, false)).collect();
-        expected.sort_by_key(|(child, _)| child.name);
-        let (mut strays, mut subdirs) = (Vec::new(), Vec::new());
-        for entry in fs::read_dir(self.root.join(Path::new(std::ffi::OsStr::from_bytes(dir))))? {
-            let entry = entry?;
-            let (name, is_dir) = (entry.file_name(), entry.file_type()?.is_dir());
-            let path = || [dir, name.as_bytes()].concat();
-            match expected.binary_search_by_key(&name.as_bytes(), |(child, _)| child.name).map(|at| &mut expected[at]) {
-                _ if dir.is_empty() && name == ".git" => {}
-                Ok((child, seen)) if is_dir || !child.is_dir => {
-                    *seen = true;
-                    if child.is_dir {
-                        subdirs.push(([dir, child.name, b"/"].concat(), child.entries));
-                    } else {
-                        strays.extend(self.compare(&entry, &child.entries[0])?.map(|stray| (path(), stray)));
-                    }
-                }
-                _ => strays.push((path(), Stray::Untracked { is_dir })),
-            }
-        }
-        let missing = expected.iter().filter(|(_, seen)| !seen).flat_map(|(child, _)| child.entries);
-        strays.extend(missing.map(|entry| (entry.path.to_vec(), Stray::Missing)));
-        let below: Result<Vec<_>> = subdirs.par_iter().map(|(subdir, tracked)| self.visit(subdir, tracked)).collect();
-        strays.extend(below?.into_iter().flatten());
-        Ok(strays)
-    }
-
-    fn compare(&self, file: &DirEntry, tracked: &Entry) -> Result<Option<Stray>> {
-        let stat = file.metadata()?;
-        let mode = if stat.mode() & 0o100 == 0 { FILE } else { EXECUTABLE };
-        // Within one tick of the clock, a second write would leave the same ctime.
-        let baseline = tracked.stat.filter(|baseline| baseline.ctime < self.baseline_written);
-        let matches = match tracked.mode {
-            SUBMODULE if stat.is_dir() => match fs::read_dir(file.path())?.next() {
-                None => true,
-                Some(_) => return Ok(Some(Stray::Submodule(Oid::from_bytes(tracked.id)?))),
-            },
-            SYMLINK if stat.is_symlink() => {
-                let target = fs::read_link(file.path())?;
-                Oid::hash_object_ext(ObjectType::Blob, target.as_os_str().as_bytes(), self.format)?.as_bytes()
-                    == tracked.id
-            }
-            _ if !stat.is_file() || mode != tracked.mode => false,
-            _ if baseline == Some(Stat::of(&stat)) => true,
-            _ if Oid::hash_file_ext(ObjectType::Blob, file.path(), self.format)?.as_bytes() == tracked.id => true,
-            _ => return Ok(Some(Stray::Differs(Oid::from_bytes(tracked.id)?))),
-        };
-        Ok((!matches).then_some(Stray::Changed))
-    }
 }
