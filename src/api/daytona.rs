@@ -41,7 +41,7 @@ pub struct Daytona {
     /// A Secret whose keys become the command's environment variables. The operator must be allowed to read it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub env_secret_ref: Option<SecretRef>,
-    /// Daytona pauses a sandbox that no operator has looked after for this long.
+    /// Daytona pauses a sandbox that no operator has looked after for this long, or deletes one that it cannot pause.
     #[serde(default = "one_day")]
     #[x_kube(validation = Rule::new("duration(self) >= duration('1s')").message("must be at least 1s"))]
     pub lifetime: Period,

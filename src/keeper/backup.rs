@@ -208,10 +208,16 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
     let is_due = |rescue: &Rescue| rescue.saved_in() != Some(target.id.clone());
     // What could not be taken in is left as it is, and holds up no other.
     let is_ours = |name: &str| shard.vault.why_unrecovered(subject::of_slot(name)).is_none();
-    let rescues = block_in_place(|| shard.volume.rescues())?;
-    for rescue in rescues.into_iter().filter(|rescue| is_due(rescue) && is_ours(rescue.name())) {
+    let mut rescues = block_in_place(|| shard.volume.rescues())?;
+    rescues.retain(|rescue| is_due(rescue) && is_ours(rescue.name()));
+    // Before any is locked, or a listing would pass over one that is about to turn out empty.
+    if !rescues.is_empty() {
+        upkeep::tend_rescues(shard, None).await?;
+    }
+    for rescue in rescues {
         let name = subject::of_slot(rescue.name());
         let _alone = shard.vault.lock(name).await;
+        // An export may have kept it from being slimmed.
         block_in_place(|| upkeep::slim(shard, &rescue))?;
         if rescue.exists() {
             // Its commits may rest on a branch that was kept a moment ago.

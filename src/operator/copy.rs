@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::courier::{Courier, Route};
+use super::courier::{Courier, News, Route};
 use super::intent::Pass;
 use crate::api::{Ending, Reason, names};
 use crate::cluster::Next;
@@ -14,6 +14,12 @@ impl Pass<'_> {
     pub async fn tend_copy(&mut self, progress: &Progress, is_wanted: bool, now: Timestamp) -> Option<Next> {
         let (provider, copy) = (self.provider()?, self.status.copy.clone()?);
         let is_abandoned = self.intent.annotations().get(names::ABANDON).is_some_and(|value| value == "true");
+        let route = || Route {
+            identity: self.identity.clone(),
+            provider: provider.kind(),
+            workspace: self.identity.intent.beside(&self.intent.spec.workspace),
+            interval: copy.interval.get(),
+        };
         match progress {
             Progress::Running | Progress::Pending(_) if is_abandoned => Some(self.stop(None).await),
             // This is the ending as it was read, so it is on record.
@@ -25,34 +31,40 @@ impl Pass<'_> {
                 Err(_) if is_wanted => Next::Backoff,
                 Err(_) => return None,
             }),
-            Progress::Running => Some(self.follow_courier(provider.kind(), copy.interval.get(), is_wanted, now)),
+            Progress::Running => Some(self.follow_courier(route(), is_wanted, now)),
             Progress::Pending(state) if copy.ending.is_none() && self.status.started_at.is_some() => {
                 Some(self.say(state.reason, &state.message, Next::Backoff))
             }
             Progress::Pending(_) if copy.ending.is_some() => Some(self.stop(None).await),
+            // It may have had its copy all the same, which only the keeper can rule out.
+            Progress::Pending(_) if !is_wanted && self.is_granted() => Some(self.follow_courier(route(), false, now)),
+            Progress::Pending(_) if is_wanted => {
+                // The copy gets a head start. Status waits for the provider's word, as the sandbox's log does.
+                if !self.has_courier() && provider.answers_early(&self.identity).await {
+                    self.direct_courier(route(), true);
+                }
+                None
+            }
             Progress::Pending(_) | Progress::Ended(_) => None,
         }
     }
 
-    fn follow_courier(
-        &mut self,
-        provider: crate::api::ProviderKind,
-        interval: std::time::Duration,
-        is_wanted: bool,
-        now: Timestamp,
-    ) -> Next {
-        let news = {
-            let mut couriers = self.operator.couriers.lock();
-            let courier = couriers.entry(self.identity.intent.clone()).or_insert_with(|| {
-                let workspace = self.identity.intent.beside(&self.intent.spec.workspace);
-                Courier::start(
-                    self.operator.clone(),
-                    Route { identity: self.identity.clone(), provider, workspace, interval },
-                )
-            });
-            courier.must_stop.send_if_modified(|must_stop| !is_wanted && !std::mem::replace(must_stop, true));
-            courier.news.borrow().clone()
-        };
+    fn has_courier(&self) -> bool {
+        self.operator.couriers.lock().contains_key(&self.identity.intent)
+    }
+
+    /// Starts one, unless there is one.
+    fn direct_courier(&self, route: Route, is_wanted: bool) -> News {
+        let mut couriers = self.operator.couriers.lock();
+        let courier = couriers
+            .entry(self.identity.intent.clone())
+            .or_insert_with(|| Courier::start(self.operator.clone(), route));
+        courier.must_stop.send_if_modified(|must_stop| !is_wanted && !std::mem::replace(must_stop, true));
+        courier.news.borrow().clone()
+    }
+
+    fn follow_courier(&mut self, route: Route, is_wanted: bool, now: Timestamp) -> Next {
+        let news = self.direct_courier(route, is_wanted);
         if let Some(copy) = &mut self.status.copy {
             (copy.last_copied_back, copy.ending) = (news.copied_back.or(copy.last_copied_back), news.ending.clone());
         }

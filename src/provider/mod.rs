@@ -107,6 +107,11 @@ pub trait Provider: Send + Sync {
     /// Asks the sandbox to end. A later lookup shows whether it has.
     async fn stop(&self, identity: &Identity) -> Result<(), Error>;
 
+    /// Whether a sandbox that is still pending takes errands already.
+    async fn answers_early(&self, _: &Identity) -> bool {
+        false
+    }
+
     /// Has the shim do something in a sandbox that has a copy. A failure may also end its output with an error.
     async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error>;
 

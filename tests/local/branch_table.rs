@@ -14,7 +14,9 @@ fn refuses(reason: &str, spec: &Value, scripts: &[&str]) {
         let name = format!("w{index}");
         let slot = t.workspace(&name, spec.clone()).path().join("..");
         let copy = t.path(&name);
-        t.run(&name, &format!("recorded=$COPPICE_BRANCH; {script}; cp -a .. '{}'", copy.display()));
+        // Not the whole slot, whose record the keeper may be replacing just then.
+        let save = format!("mkdir '{0}'; cd ..; cp -a --parents $(ls -d workspace coppice/git) '{0}'", copy.display());
+        t.run(&name, &format!("recorded=$COPPICE_BRANCH; {script}; {save}"));
         let refused = t.rejudge(&name);
         assert_eq!(
             (refused.reason(), refused.branch()),

@@ -109,6 +109,24 @@ fn the_sandbox_outlasts_its_lifetime_until_the_work_is_back_and_then_goes() {
 
 #[test]
 fn a_lifetime_that_ends_while_no_operator_runs_loses_no_work() {
+    outlive_the_lifetime(|d| {
+        d.t.start();
+        assert_eq!(d.finished("run").reason(), "Completed");
+    });
+}
+
+#[test]
+fn deleting_a_run_whose_start_is_not_on_record_still_brings_its_work_back() {
+    outlive_the_lifetime(|d| {
+        d.patch_status(INTENT, "run", json!({"startedAt": null}));
+        d.start_deleting(INTENT, "run");
+        d.t.start();
+        d.wait_gone(INTENT, "run");
+    });
+}
+
+/// `come_back` starts the operator again, and waits for the run's end.
+fn outlive_the_lifetime(come_back: impl FnOnce(&mut AtDaytona)) {
     let mut d = AtDaytona::new(json!({}));
     let files = d.workspace("w", json!({})).path();
     let script = format!("{}; echo late > file; touch '{}'", d.gate("go"), d.path("done").display());
@@ -120,8 +138,9 @@ fn a_lifetime_that_ends_while_no_operator_runs_loses_no_work() {
     d.script.set("expire");
     until("the lifetime has ended", || d.path("daytona/expired").exists());
     d.script.unset("expire");
-    d.t.start();
-    assert_eq!((d.finished("run").reason(), &*read(files.join("file")), d.sandboxes()), ("Completed", "late", 0));
+    come_back(&mut d);
+    d.wait(WORKSPACE, "w", |workspace| workspace["status"]["heldBy"].is_null());
+    assert_eq!((&*read(files.join("file")), d.sandboxes()), ("late", 0));
     check_with_sdk(&d);
 }
 

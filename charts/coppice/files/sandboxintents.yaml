@@ -368,7 +368,9 @@ spec:
                         type: string
                       lifetime:
                         default: 24h
-                        description: Daytona pauses a sandbox that no operator has looked after for this long.
+                        description: >-
+                          Daytona pauses a sandbox that no operator has looked after for this long, or
+                          deletes one that it cannot pause.
                         maxLength: 48
                         pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
                         type: string

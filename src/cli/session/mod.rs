@@ -108,8 +108,8 @@ fn record_of(listed: &ListedSession) -> anyhow::Result<&SessionRecord> {
     listed.record().with_context(|| {
         let name = listed.name();
         format!(
-            "the record of the session {name} is damaged. Its files are still in sessions/{name} on the keeper's \
-             volume; save them from there, and then run `coppice session delete {name}`"
+            "the record of the session {name} is damaged. Its files are still on the keeper's volume, in \
+             sessions/{name} or, if a run had it, in that slot's coppice/session. Save them, and then run `coppice session delete {name}`"
         )
     })
 }

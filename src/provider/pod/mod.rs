@@ -15,7 +15,7 @@ use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
-use super::{CreateError, Error, Identity, Progress, Provider, Request, Sandbox, Waker, Warming};
+use super::{CreateError, Error, Identity, Provider, Request, Sandbox, Waker, Warming};
 use crate::api::{ProviderKind, SandboxRef, State, names};
 use crate::cluster::pods::Installation;
 use crate::cluster::{self, Cache, Cluster, Key, World, evidence, is_deleting};
@@ -67,25 +67,7 @@ impl Pods {
             _ => None,
         };
         let reference = SandboxRef { provider: ProviderKind::Pod, id: pod.name_any(), log_path: None };
-        let is_early = progress::is_about_to_await_copy(pod) && self.answers_soon(pod).await;
-        Sandbox { reference, progress: if is_early { Progress::Running } else { progress::of(pod, node) } }
-    }
-
-    /// The kubelet reports a running container up to a second late, and its copy can be on the way by then.
-    async fn answers_soon(&self, pod: &Pod) -> bool {
-        let answers = async || {
-            let output = exec::shim(&self.cluster, pod, &["--version".into()], None).await?;
-            Ok::<_, Error>(output.try_for_each(async |_| Ok(())).await?)
-        };
-        let answered = async {
-            loop {
-                tokio::time::sleep(Duration::from_millis(80)).await;
-                if answers().await.is_ok() {
-                    break;
-                }
-            }
-        };
-        tokio::time::timeout(Duration::from_millis(600), answered).await.is_ok()
+        Sandbox { reference, progress: progress::of(pod, node) }
     }
 }
 
@@ -148,6 +130,17 @@ impl Provider for Pods {
             self.cluster.delete(&*pod).await?;
         }
         Ok(())
+    }
+
+    /// The kubelet reports a running container up to a second late.
+    async fn answers_early(&self, identity: &Identity) -> bool {
+        let Some(pod) = self.cached(identity).filter(|pod| progress::is_about_to_start(pod)) else { return false };
+        let ask = async || {
+            tokio::time::sleep(Duration::from_millis(80)).await;
+            let output = exec::shim(&self.cluster, &pod, &["--version".into()], None).await?;
+            Ok::<_, Error>(output.try_for_each(async |_| Ok(())).await?)
+        };
+        tokio::time::timeout(Duration::from_millis(600), async { while ask().await.is_err() {} }).await.is_ok()
     }
 
     async fn errand(&self, identity: &Identity, errand: Errand, input: Option<Pipe>) -> Result<Pipe, Error> {

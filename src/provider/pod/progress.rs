@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod};
 use kube::ResourceExt;
 
-use super::volumes::INSTALLER;
 use crate::api::{Ending, Reason, State};
 use crate::cluster::is_deleting;
 use crate::cluster::pods::{Obstacle, condition, obstacle};
@@ -34,16 +33,10 @@ pub fn is_in_doubt(pod: &Pod) -> bool {
     !has_stopped(pod) && (is_deleting(pod) || is_terminal(pod) || ran && condition(pod, "Ready", "False").is_some())
 }
 
-/// A copied Pod whose init containers have only just finished. Later than that, it is pulling its image.
-pub fn is_about_to_await_copy(pod: &Pod) -> bool {
-    let is_copied = pod.spec.iter().flat_map(|spec| &spec.init_containers).flatten().any(|init| init.name == INSTALLER);
+/// Its init containers have only just finished. Later than that, it is pulling its image.
+pub fn is_about_to_start(pod: &Pod) -> bool {
     let initialized = condition(pod, "Initialized", "True").and_then(|it| it.last_transition_time.as_ref());
-    is_copied
-        && initialized.is_some_and(|since| Timestamp::now() < since.0 + Duration::from_secs(3))
-        && main_container(pod).is_some_and(|state| state.waiting.is_some())
-        && obstacle(pod).is_none()
-        && !is_deleting(pod)
-        && !is_terminal(pod)
+    initialized.is_some_and(|since| Timestamp::now() < since.0 + Duration::from_secs(3)) && obstacle(pod).is_none()
 }
 
 fn main_container(pod: &Pod) -> Option<&k8s_openapi::api::core::v1::ContainerState> {

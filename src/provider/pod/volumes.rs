@@ -9,7 +9,6 @@ use crate::wire::copy::Errand;
 use crate::wire::run::{RUN_DIR, SHIM, STATE_DIR};
 
 pub const HOME: &str = "/coppice/home";
-pub const INSTALLER: &str = "coppice-install";
 const SLOTS_VOLUME: &str = "coppice";
 const HOME_VOLUME: &str = "coppice-home";
 /// How long a copied Pod that is evicted has for sending its work back. It goes as soon as that is done.
@@ -50,7 +49,7 @@ pub fn mount_slot(spec: &mut PodSpec, main: &mut Container, claim: &str, slot: &
 /// An init container brings the shim. It also makes the directories, since git distrusts those that the kubelet owns.
 pub fn make_room_for_copy(spec: &mut PodSpec, main: &mut Container, image: &str, session_path: &str) {
     let install = Container {
-        name: INSTALLER.into(),
+        name: "coppice-install".into(),
         image: Some(image.into()),
         args: Some(Errand::Install.arguments("/slot").into()),
         volume_mounts: Some(vec![VolumeMount {
