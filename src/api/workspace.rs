@@ -174,9 +174,9 @@ pub struct WorkspaceStatus {
     pub shard: Option<u16>,
     /// The intent that may run here now. Only this grant starts a run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub held_by: Option<Holder>,
+    pub held_by: Option<Box<Holder>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_run: Option<FinishedRun>,
+    pub last_run: Option<Box<FinishedRun>>,
     /// A digest of the facts behind a refusal, for `spec.repair` and an intent's `acceptFingerprint`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
@@ -271,10 +271,10 @@ impl ExecutionWorkspace {
     }
 
     pub fn holder(&self) -> Option<&Holder> {
-        self.status.as_ref()?.held_by.as_ref()
+        self.status.as_ref()?.held_by.as_deref()
     }
 
     pub fn last_run(&self) -> Option<&FinishedRun> {
-        self.status.as_ref()?.last_run.as_ref()
+        self.status.as_ref()?.last_run.as_deref()
     }
 }

@@ -5,15 +5,19 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::{StreamExt, future};
 use kube::core::DeserializeGuard;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource};
-use parking_lot::RwLock;
-use tokio::sync::oneshot;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{oneshot, watch};
 
-use super::{Cluster, Key, Object};
+use super::{Cluster, Key, Object, Result};
+
+/// How long the watch waits for the answer to a write that it may be reporting.
+const ECHO_PATIENCE: Duration = Duration::from_millis(10);
 
 pub struct Change<'a, K> {
     pub old: Option<&'a K>,
@@ -35,11 +39,14 @@ pub struct Cache<K> {
     group_of: fn(&K) -> Option<&String>,
     contents: RwLock<Contents<K>>,
     subscribers: RwLock<Vec<Subscriber<K>>>,
+    /// Each closes once its write is answered.
+    writes: Mutex<HashMap<Key, watch::Receiver<()>>>,
 }
 
 struct Contents<K> {
     objects: HashMap<Key, Arc<K>>,
-    groups: HashMap<Key, BTreeSet<String>>,
+    /// Each group with the name of each member.
+    groups: BTreeSet<(Key, String)>,
     /// How far each watch has come, by namespace; "" is the watch on all of them.
     horizons: HashMap<String, u64>,
 }
@@ -56,12 +63,13 @@ impl<K: Object> Cache<K> {
         labels: &str,
         group_of: fn(&K) -> Option<&String>,
     ) -> Arc<Self> {
-        let contents = Contents { objects: HashMap::new(), groups: HashMap::new(), horizons: HashMap::new() };
+        let contents = Contents { objects: HashMap::new(), groups: BTreeSet::new(), horizons: HashMap::new() };
         let cache = Arc::new(Self {
             cluster: cluster.clone(),
             group_of,
             contents: contents.into(),
             subscribers: RwLock::default(),
+            writes: Mutex::default(),
         });
         let scopes = if namespaces.is_empty() { &[String::new()] } else { namespaces };
         future::join_all(scopes.iter().map(|scope| {
@@ -84,8 +92,8 @@ impl<K: Object> Cache<K> {
 
     pub fn group(&self, group: &Key) -> Vec<Arc<K>> {
         let contents = self.contents.read();
-        let names = contents.groups.get(group).into_iter().flatten();
-        names.filter_map(|name| contents.objects.get(&group.beside(name)).cloned()).collect()
+        let members = contents.groups.range((group.clone(), String::new())..).take_while(|(its, _)| its == group);
+        members.filter_map(|(_, name)| contents.objects.get(&group.beside(name)).cloned()).collect()
     }
 
     /// `subscriber` first hears of every object that is already here.
@@ -97,7 +105,21 @@ impl<K: Object> Cache<K> {
     }
 
     /// Takes in the API server's answer to a write.
-    pub fn wrote(&self, object: K) -> Arc<K> {
+    pub async fn write(&self, key: Key, request: impl Future<Output = Result<K>>) -> Result<Arc<K>> {
+        let (_unanswered, answer) = watch::channel(());
+        self.writes.lock().insert(key.clone(), answer);
+        let written = request.await.map(|object| self.wrote(object));
+        self.writes.lock().remove(&key);
+        written
+    }
+
+    /// The watch often reports a write before its answer is read. Taken for another's change, it would cost a pass.
+    async fn await_own_write(&self, key: &Key) {
+        let Some(mut answer) = self.writes.lock().get(key).cloned() else { return };
+        tokio::time::timeout(ECHO_PATIENCE, answer.changed()).await.ok();
+    }
+
+    fn wrote(&self, object: K) -> Arc<K> {
         let (key, object) = (Key::of(&object), trimmed(object));
         self.replace(&key, Some(object.clone()), true, |contents, old| {
             // Once the watch has passed this write, it may have passed the object's deletion too.
@@ -145,7 +167,10 @@ impl<K: Object> Cache<K> {
                     unlisted.drain().for_each(|key| self.replace(&key, None, false, |_, _| true));
                     listed.take().map(|listed| listed.send(()));
                 }
-                Ok(watcher::Event::Apply(object)) => self.observe(&scope, object, true, u64::gt),
+                Ok(watcher::Event::Apply(object)) => {
+                    self.await_own_write(&Key::of(&object)).await;
+                    self.observe(&scope, object, true, u64::gt);
+                }
                 Ok(watcher::Event::Delete(object)) => self.observe(&scope, object, false, u64::ge),
                 Err(error) => {
                     tracing::warn!(kind = %K::kind(&()), namespace = scope, %error, "the watch failed, and starts again");
@@ -187,16 +212,13 @@ impl<K: Object> Cache<K> {
         if !applies(&mut contents, old.as_deref()) || old.is_none() && new.is_none() {
             return;
         }
-        let group = |object: &Option<Arc<K>>| object.as_deref().and_then(self.group_of).map(|group| key.beside(group));
-        if let Some(group) = group(&old)
-            && let Some(names) = contents.groups.get_mut(&group)
-            && names.remove(&key.name)
-            && names.is_empty()
-        {
-            contents.groups.remove(&group);
-        }
-        if let Some(group) = group(&new) {
-            contents.groups.entry(group).or_default().insert(key.name.clone());
+        let membership = |object: &Option<Arc<K>>| {
+            object.as_deref().and_then(self.group_of).map(|group| (key.beside(group), key.name.clone()))
+        };
+        let [before, now] = [&old, &new].map(membership);
+        if before != now {
+            before.map(|before| contents.groups.remove(&before));
+            contents.groups.extend(now);
         }
         match &new {
             Some(new) => contents.objects.insert(key.clone(), new.clone()),

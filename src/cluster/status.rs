@@ -28,7 +28,8 @@ impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
         let (key, mut updated) = (Key::of(&**object), K::clone(object));
         *updated.status_mut() = Some(status);
         let (api, params) = (self.cluster.api::<K>(&key.namespace), post());
-        let written = self.wrote(self.cluster.call(api.replace_status(&key.name, &params, &updated)).await?);
+        let written =
+            self.write(key.clone(), self.cluster.call(api.replace_status(&key.name, &params, &updated))).await?;
 
         let routine = [
             Reason::Creating,
@@ -69,23 +70,23 @@ impl<K: Object> Cache<K> {
         let annotations: serde_json::Map<_, _> =
             stamps.iter().map(|(key, value)| ((*key).into(), json!(value))).collect();
         let metadata = json!({"finalizers": finalizers, "annotations": annotations});
-        Ok(self.wrote(self.cluster.patch_metadata(&**object, metadata).await?))
+        self.write(Key::of(&**object), self.cluster.patch_metadata(&**object, metadata)).await
     }
 
     /// Sets or removes one annotation.
     pub async fn annotate(&self, object: &K, name: &str, value: Option<String>) -> Result<Arc<K>> {
-        Ok(self.wrote(self.cluster.annotate(object, name, value).await?))
+        self.write(Key::of(object), self.cluster.annotate(object, name, value)).await
     }
 
     pub async fn create(&self, object: &K) -> Result<Arc<K>> {
-        Ok(self.wrote(self.cluster.create(object).await?))
+        self.write(Key::of(object), self.cluster.create(object)).await
     }
 
     /// A compare-and-swap on the object's resource version.
     pub async fn update(&self, object: &K) -> Result<Arc<K>> {
         let key = Key::of(object);
         let api = self.cluster.api::<K>(&key.namespace);
-        Ok(self.wrote(self.cluster.call(api.replace(&key.name, &post(), object)).await?))
+        self.write(key.clone(), self.cluster.call(api.replace(&key.name, &post(), object))).await
     }
 }
 

@@ -189,8 +189,8 @@ impl<'a> Tenancy<'a> {
         status.base_commit = record.base.as_ref().map(|base| base.commit.clone());
         status.ahead = record.ahead;
         status.path = Some(self.worktree.files());
-        status.held_by = record.grant.as_ref().map(|grant| grant.holder.clone());
-        status.last_run = record.last_run.as_ref().and_then(|run| record.runs.get(run)).cloned();
+        status.held_by = record.grant.as_ref().map(|grant| grant.holder.clone().into());
+        status.last_run = record.last_run.as_ref().and_then(|run| record.runs.get(run)).cloned().map(Box::new);
         status.history = record.audit[record.audit.len().saturating_sub(HISTORY_LINES)..].to_vec();
         status
             .conditions

@@ -92,10 +92,12 @@ pub async fn notice_changes(keeper: Arc<Keeper>) {
         let shards: Vec<_> = keeper.shards.lock().values().cloned().collect();
         let (mut count, mut changed) = (0, Vec::new());
         for shard in shards {
-            let tenants = shard.tenants.lock().clone();
-            count += tenants.len() as u32;
+            // Only the names, since a copy of thousands of tenants would stay in the heap.
+            let names: Vec<_> = shard.tenants.lock().keys().cloned().collect();
+            count += names.len() as u32;
             block_in_place(|| {
-                for (name, tenant) in tenants {
+                for name in names {
+                    let Some(tenant) = shard.tenants.lock().get(&name).cloned() else { continue };
                     let now = tenant.judged.map(|_| tenant.slot.worktree().signature(&tenant.branch));
                     if now != tenant.judged {
                         changed.push((shard.key.repository.beside(&name), tenant, now));

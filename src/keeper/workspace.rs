@@ -1,4 +1,6 @@
 //! One pass over an ExecutionWorkspace: find its slot, serve it, and write its status once.
+//!
+//! Rare steps are boxed, so that the hundreds of passes in a burst do not each hold room for them.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -136,7 +138,7 @@ impl Pass {
         let served = served?;
         // A store that is away holds up no deletion.
         if served.is_none() && self.shard.vault.backup(&self.repository.spec).is_ok() {
-            super::backup::round(self.keeper.clone(), self.shard.key.clone()).await?;
+            Box::pin(super::backup::round(self.keeper.clone(), self.shard.key.clone())).await?;
         }
         Ok(served.map_or(Served::Deleted, Served::Present))
     }
@@ -151,7 +153,7 @@ impl Pass {
                     && let Some(target) = vault.backup(spec)? =>
             {
                 let series = target.store.series(&subject::of_slot(&retirement::rescue_name(&self.key.name, id)));
-                recovery::recover(&self.keeper, &self.shard, &target, &series).await?;
+                Box::pin(recovery::recover(&self.keeper, &self.shard, &target, &series)).await?;
                 block_in_place(|| self.stamped_slot())
             }
             (stamped, _) => Ok(stamped),
@@ -184,7 +186,7 @@ impl Pass {
         let Some(slot) = self.shard.slot_of(&self.key.name) else { return Ok(None) };
         match block_in_place(|| slot.record()) {
             Ok(Some(record)) if record.fits(&self.workspace.spec) => Ok(Some((slot, record))),
-            Ok(Some(record)) => retirement::evict(self, slot, record).await.map(|()| None),
+            Ok(Some(record)) => Box::pin(retirement::evict(self, slot, record)).await.map(|()| None),
             Ok(None) | Err(_) => {
                 retirement::bury(self, Some(slot).filter(|slot| slot.dir().exists())).await.map(|()| None)
             }

@@ -73,7 +73,7 @@ impl Pods {
         let mut metadata = manifest::run_metadata(request);
         metadata.resource_version = pod.resource_version();
         metadata.finalizers.get_or_insert_default().extend_from_slice(pod.finalizers());
-        Ok(self.pods.wrote(self.cluster.merge(&Key::of(pod), json!({"metadata": metadata})).await?))
+        self.pods.write(Key::of(pod), self.cluster.merge(&Key::of(pod), json!({"metadata": metadata}))).await
     }
 }
 
