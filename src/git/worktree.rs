@@ -132,10 +132,9 @@ impl Worktree {
         Ok(fs::write(git_dir.join("config"), config)?)
     }
 
-    /// Puts a new worktree on `branch`, with the refs that a clone would have.
-    pub fn attach(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
-        // A warm sandbox's set-up may have been at it.
-        self.writing(|| self.vet().and_then(|()| self.write_refs(branch, tip, upstream, listing)))
+    /// Runs a step that is meant for an untouched worktree on one that a warm sandbox's set-up may have been at.
+    pub fn warily(&self, step: impl FnOnce() -> Result<()> + Send) -> Result<()> {
+        self.writing(|| self.vet().and_then(|()| step()))
     }
 
     pub(super) fn write_remote_refs(&self, listing: &Listing) -> Result<()> {
@@ -156,7 +155,8 @@ impl Worktree {
         Ok(())
     }
 
-    fn write_refs(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
+    /// Puts a worktree that no sandbox has touched on `branch`, with the refs that a clone would have.
+    pub fn attach(&self, branch: &BranchName, tip: &CommitId, upstream: Option<&str>, listing: &Listing) -> Result<()> {
         let git_dir = self.git_dir();
         self.write_remote_refs(listing)?;
         if let Some(upstream) = upstream.filter(|upstream| listing.refs.contains_key(*upstream)) {

@@ -70,6 +70,7 @@ pub async fn reserve(pass: &mut Pass) -> Result<(Slot, Record), Halt> {
     pass.keeper.refill.wake(pass.shard.key.clone());
     // After a long checkout the answer is old, and a run asks again.
     pass.asked = Some(asked).filter(|_| answered.elapsed() < Duration::from_millis(100));
+    pass.made_untouched = record.standby.is_none();
     Ok((settled?, record))
 }
 
@@ -95,7 +96,8 @@ async fn settle_in(pass: &Pass, record: &mut Record, listing: &Listing) -> Resul
     record.unflushed_in = Some(shard.volume.epoch().into());
     let slot = block_in_place(|| {
         let worktree = spare.slot.worktree();
-        worktree.attach(&record.branch, &spare.commit, record.upstream().as_deref(), listing)?;
+        let attach = || worktree.attach(&record.branch, &spare.commit, record.upstream().as_deref(), listing);
+        if spare.profile.is_some() { worktree.warily(attach) } else { attach() }?;
         if spare.commit != record.tip {
             worktree.move_branch(
                 &record.branch,

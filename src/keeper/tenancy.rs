@@ -20,13 +20,15 @@ pub struct Tenancy<'a> {
     pub pass: &'a Pass,
     pub slot: Slot,
     pub worktree: Worktree,
+    /// Spares the first verdict on a new workspace its inspection. One follows the flush, and one precedes each run.
+    pub is_as_made: bool,
     record: Record,
     backup_failure: Option<State>,
 }
 
 impl<'a> Tenancy<'a> {
     pub fn new(pass: &'a Pass, slot: Slot, record: Record) -> Self {
-        Self { pass, worktree: slot.worktree(), slot, record, backup_failure: None }
+        Self { pass, worktree: slot.worktree(), slot, is_as_made: pass.made_untouched, record, backup_failure: None }
     }
 
     pub fn record(&self) -> &Record {

@@ -63,9 +63,11 @@ impl Tenancy<'_> {
     async fn assess(&mut self) -> Result<(Facts, Judgement), Halt> {
         let _turn = INSPECTIONS_AT_ONCE.acquire().await;
         let recorded = self.record().branch.clone();
+        let known = std::mem::take(&mut self.is_as_made).then(|| Facts::on(&recorded, &self.record().tip));
         // Taken first, so that a change during the inspection brings another.
-        let (signature, facts) =
-            block_in_place(|| (self.worktree.signature(&recorded), self.worktree.facts(&recorded)));
+        let (signature, facts) = block_in_place(|| {
+            (self.worktree.signature(&recorded), known.unwrap_or_else(|| self.worktree.facts(&recorded)))
+        });
         self.watch_for_changes(Some(signature));
         if let Some(tip) = facts.recorded_tip().filter(|tip| **tip != self.record().tip) {
             self.update(|record| (record.tip, record.last_active) = (tip.clone(), Timestamp::now()))?;

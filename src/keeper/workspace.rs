@@ -26,6 +26,8 @@ pub struct Pass {
     pub key: Key,
     /// When the remote was asked, if this pass made the workspace.
     pub asked: Option<Instant>,
+    /// This pass made the workspace, from files that no sandbox has had.
+    pub made_untouched: bool,
 }
 
 enum Served {
@@ -50,7 +52,15 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     }
     let served = match keeper.shard(&shard) {
         Ok(shard) => {
-            let mut pass = Pass { keeper: keeper.clone(), shard, repository, workspace, key: key.clone(), asked: None };
+            let mut pass = Pass {
+                keeper: keeper.clone(),
+                shard,
+                repository,
+                workspace,
+                key: key.clone(),
+                asked: None,
+                made_untouched: false,
+            };
             let served = pass.serve(&mut status).await;
             workspace = pass.workspace;
             served

@@ -67,6 +67,12 @@ pub struct Departure {
 }
 
 impl Facts {
+    /// Of a worktree that is on its recorded branch.
+    pub fn on(branch: &BranchName, tip: &CommitId) -> Self {
+        let (head, recorded) = (Head::Branch(branch.clone(), tip.clone()), RefState::Resolved(tip.clone()));
+        Self::Registered { head, recorded, departure: Ok(Departure::default()) }
+    }
+
     pub fn head(&self) -> Option<&Head> {
         match self {
             Self::Registered { head, .. } => Some(head),
