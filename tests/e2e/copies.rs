@@ -76,10 +76,16 @@ fn killing_the_operator_or_the_keeper_during_either_copy_loses_nothing() {
             .get(POD, t.wait(INTENT, name, |intent| !intent["status"]["sandbox"].is_null()).text("/status/sandbox/id"));
         for errand in ["receive", "send"] {
             until(errand, || (0..20).any(|_| !processes(&pod, errand).is_empty()));
-            crash(
-                &if name == "operator" { crate::availability::leader() } else { t.get(POD, "coppice-app-0-0") },
-                name,
-            );
+            // The last victim's Pod may still be there.
+            let victim = eventually(|| {
+                let pod = if name == "operator" {
+                    Some(crate::availability::leader())
+                } else {
+                    t.find(POD, "coppice-app-0-0")
+                };
+                pod.filter(|pod| !processes(pod, name).is_empty()).ok_or(format!("no {name} runs"))
+            });
+            crash(&victim, name);
         }
         assert_eq!(t.finished(name).reason(), "Completed");
     }
