@@ -226,8 +226,11 @@ impl<K: Object> Cache<K> {
         };
         drop(contents);
 
-        let change = Change { old: old.as_deref(), new: new.as_deref(), own };
-        self.subscribers.read().iter().for_each(|subscriber| subscriber(&change));
+        self.tell(&Change { old: old.as_deref(), new: new.as_deref(), own });
+    }
+
+    pub(super) fn tell(&self, change: &Change<K>) {
+        self.subscribers.read().iter().for_each(|subscriber| subscriber(change));
     }
 }
 

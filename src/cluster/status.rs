@@ -8,7 +8,7 @@ use kube::core::object::HasStatus;
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
-use super::{Cache, Cluster, Key, Object, Result};
+use super::{Cache, Change, Cluster, Key, Object, Result};
 use crate::api::{Aspect, Conditions, Observed, Posture, Reason, State, names};
 
 impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
@@ -48,6 +48,16 @@ impl<K: Object + HasStatus<Status: Observed>> Cache<K> {
             );
         }
         Ok(written)
+    }
+
+    /// For an object that a keeper looks after. It hears of this as of anyone's change, even within this process,
+    /// since the write may land after its cause is gone.
+    pub async fn speak_for(&self, object: &Arc<K>, status: K::Status) -> Result<()> {
+        let written = self.write_status(object, status).await?;
+        if !Arc::ptr_eq(&written, object) {
+            self.tell(&Change { old: Some(object), new: Some(&written), own: false });
+        }
+        Ok(())
     }
 
     /// Changes only what `Ready` says.

@@ -35,12 +35,11 @@ use std::sync::Arc;
 
 use credentials::Keyring;
 use halt::Halt;
-use kube::core::object::HasStatus;
 use parking_lot::Mutex;
 use shard::{Shard, ShardKey};
 use tokio::task::block_in_place;
 
-use crate::api::{ExecutionWorkspace, Observed, Reason};
+use crate::api::ExecutionWorkspace;
 use crate::cluster::{self, Key, Queue, World, holds};
 use crate::slot;
 
@@ -112,8 +111,7 @@ impl Keeper {
         });
         let keeper = self.clone();
         self.world.workspaces.subscribe(move |change| {
-            let is_news = !change.own || change.new.is_some_and(is_spoken_for);
-            for workspace in change.objects().filter(|_| is_news) {
+            for workspace in change.objects().filter(|_| !change.own) {
                 let key = Key::of(workspace);
                 if change.new.is_none() {
                     keeper.repositories.wake(key.beside(&workspace.spec.repository));
@@ -139,7 +137,7 @@ impl Keeper {
                 if !keeper.world.intents.group(&workspace).is_empty() {
                     keeper.workspaces.wake(workspace);
                 }
-                if !change.own || is_spoken_for(session) {
+                if !change.own {
                     keeper.sessions.wake(Key::of(session));
                 }
             }
@@ -226,14 +224,6 @@ impl Keeper {
         self.backups.wake(key.clone());
         Ok(shard)
     }
-}
-
-/// By the operator, whose writes count as the keeper's own in local mode. One may land after its cause is gone.
-fn is_spoken_for(object: &impl HasStatus<Status: Observed>) -> bool {
-    let state = object.status().and_then(|status| status.conditions().state());
-    state.is_some_and(|state| {
-        matches!(state.reason, Reason::RepositoryNotFound | Reason::WorkspaceNotFound | Reason::KeeperUnavailable)
-    })
 }
 
 fn is_ready(workspace: &ExecutionWorkspace) -> bool {

@@ -24,5 +24,7 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
             ),
         ),
     };
-    world.sessions.write_state(&session, &state).await.map(|_| Next::Idle)
+    let mut status = session.status.clone().unwrap_or_default();
+    status.conditions.enter(&state);
+    world.sessions.speak_for(&session, status).await.map(|()| Next::Idle)
 }

@@ -37,7 +37,7 @@ pub async fn reconcile(operator: Arc<Operator>, key: Key) -> cluster::Result<Nex
     let mut status = workspace.status.clone().unwrap_or_default();
     status.conditions.enter(&state);
     status.fingerprint = None;
-    world.workspaces.write_status(&workspace, status).await?;
+    world.workspaces.speak_for(&workspace, status).await?;
     Ok(if is_deleting(&*workspace) { Next::Backoff } else { Next::Idle })
 }
 

@@ -31,6 +31,8 @@ pub enum Fault {
     HoldRequest,
     /// Pass it on, and never answer.
     HoldReply,
+    /// Pass it on once the rule no longer says so.
+    Delay,
 }
 
 type Rule = Box<dyn Fn(&Call) -> Option<Fault> + Send>;
@@ -100,7 +102,13 @@ async fn forward(State(proxy): State<Proxy>, request: Request) -> Response {
     let body = serde_json::from_slice(&bytes).unwrap_or_default();
     let mut call = Call { method: parts.method.clone(), path: parts.uri.path().into(), body, code: None };
 
-    let fault = proxy.rule.lock().unwrap()(&call);
+    let fault = loop {
+        let fault = proxy.rule.lock().unwrap()(&call);
+        if fault != Some(Fault::Delay) {
+            break fault;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    };
     let response = match fault {
         Some(Fault::Refuse(code)) => Some(StatusCode::from_u16(code).unwrap().into_response()),
         Some(Fault::HoldRequest) => None,

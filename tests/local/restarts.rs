@@ -1,5 +1,8 @@
 //! The operator is killed, and the cluster is restored from a backup.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
 use crate::harness::api::Kind;
 use crate::harness::git::commit;
 use crate::harness::proxy::Fault;
@@ -224,4 +227,33 @@ fn a_namespace_that_is_forbidden_holds_up_no_other() {
     t.operator = Some(t.spawn(operator));
     t.apply_repository(json!({}));
     assert!(t.workspace("w", json!({})).is("Ready"));
+}
+
+#[test]
+fn the_operators_word_that_lands_after_its_cause_is_gone_does_not_stand() {
+    let t = Fixture::new();
+    t.workspace("w", json!({}));
+    t.apply(SESSION, "s", json!({"workspace": "w"}));
+    t.wait_for(SESSION, "s", "Available");
+    // Its pass after the flush would mend the workspace by chance.
+    t.run("w", "true");
+    let delayed = Arc::new(Mutex::new(HashSet::new()));
+    let seen = delayed.clone();
+    t.proxy.inject(move |call| {
+        (call.body["status"]["conditions"][0]["reason"] == "RepositoryNotFound").then(|| {
+            seen.lock().unwrap().insert(call.path.clone());
+            Fault::Delay
+        })
+    });
+    t.force_delete(REPOSITORY, "app");
+    until("both writes are on their way", || delayed.lock().unwrap().len() == 2);
+    t.apply_repository(json!({}));
+    t.drain();
+    t.proxy.heal();
+    for (kind, name, reason) in [(SESSION, "s", "Available"), (WORKSPACE, "w", "Coherent")] {
+        until("the write has landed", || {
+            t.versions().iter().any(|it| it.name() == name && it.reason() == "RepositoryNotFound")
+        });
+        t.wait_for(kind, name, reason);
+    }
 }
