@@ -70,7 +70,6 @@ pub async fn reserve(pass: &mut Pass) -> Result<(Slot, Record), Halt> {
     pass.keeper.refill.wake(pass.shard.key.clone());
     // After a long checkout the answer is old, and a run asks again.
     pass.asked = Some(asked).filter(|_| answered.elapsed() < Duration::from_millis(100));
-    pass.made_untouched = record.standby.is_none();
     Ok((settled?, record))
 }
 

@@ -28,7 +28,7 @@ pub struct Tenancy<'a> {
 
 impl<'a> Tenancy<'a> {
     pub fn new(pass: &'a Pass, slot: Slot, record: Record) -> Self {
-        Self { pass, worktree: slot.worktree(), slot, is_as_made: pass.made_untouched, record, backup_failure: None }
+        Self { pass, worktree: slot.worktree(), slot, is_as_made: false, record, backup_failure: None }
     }
 
     pub fn record(&self) -> &Record {

@@ -26,8 +26,6 @@ pub struct Pass {
     pub key: Key,
     /// When the remote was asked, if this pass made the workspace.
     pub asked: Option<Instant>,
-    /// This pass made the workspace, from files that no sandbox has had.
-    pub made_untouched: bool,
 }
 
 enum Served {
@@ -52,15 +50,7 @@ pub async fn reconcile(keeper: Arc<Keeper>, key: Key) -> cluster::Result<Next> {
     }
     let served = match keeper.shard(&shard) {
         Ok(shard) => {
-            let mut pass = Pass {
-                keeper: keeper.clone(),
-                shard,
-                repository,
-                workspace,
-                key: key.clone(),
-                asked: None,
-                made_untouched: false,
-            };
+            let mut pass = Pass { keeper: keeper.clone(), shard, repository, workspace, key: key.clone(), asked: None };
             let served = pass.serve(&mut status).await;
             workspace = pass.workspace;
             served
@@ -120,6 +110,7 @@ impl Pass {
         if deleting {
             self.keeper.world.cluster.confirm(&self.key, Some(&*self.workspace)).await?;
         }
+        let mut is_new = false;
         let (slot, record) = match self.find_slot().await? {
             Stamped::Slot(slot, record) => (slot, *record),
             Stamped::Lost(slot, _) if deleting => return retirement::bury(self, slot).await.map(|()| Served::Deleted),
@@ -127,7 +118,10 @@ impl Pass {
             Stamped::No => match self.orphan().await? {
                 Some(orphan) => orphan,
                 None if deleting => return retirement::bury(self, None).await.map(|()| Served::Deleted),
-                None => creation::reserve(self).await?,
+                None => {
+                    is_new = true;
+                    creation::reserve(self).await?
+                }
             },
         };
         if !deleting {
@@ -139,6 +133,8 @@ impl Pass {
         self.shard.tenants.lock().entry(self.key.name.clone()).or_insert_with(|| Tenant::new(slot.clone(), &record));
 
         let mut tenancy = Tenancy::new(self, slot, record);
+        // A warm sandbox's set-up may have changed it.
+        tenancy.is_as_made = is_new && tenancy.record().standby.is_none();
         let served = if deleting { tenancy.wind_up(status).await } else { tenancy.serve(status).await.map(Some) };
         let served = served.and_then(|served| served.map(|next| tenancy.note_flush().map(|()| next)).transpose());
         tenancy.describe(status);

@@ -127,3 +127,12 @@ fn what_comes_back_is_not_trusted() {
     t.wait_for(WORKSPACE, "w", "WorktreeNotRegistered");
     assert_eq!(snapshot(&outside, "-"), intact);
 }
+
+#[test]
+fn ignored_files_stay_though_they_are_read_only() {
+    let t = with_profile("Copy");
+    let files = t.workspace("w", json!({})).path();
+    t.run("w", "mkdir -p build/cache; echo kept > build/cache/file; chmod -R a-w build");
+    t.run_with("w", "echo edit > README", json!({"profile": "p"}));
+    assert_eq!(sh(&files, "cat README build/cache/file; chmod -R u+w build"), "edit\nkept");
+}

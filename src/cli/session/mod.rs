@@ -109,7 +109,8 @@ fn record_of(listed: &ListedSession) -> anyhow::Result<&SessionRecord> {
         let name = listed.name();
         format!(
             "the record of the session {name} is damaged. Its files are still on the keeper's volume, in \
-             sessions/{name} or, if a run had it, in that slot's coppice/session. Save them, and then run `coppice session delete {name}`"
+             sessions/{name} or, if a run had it, in that slot's coppice/session. Save them, and then run \
+             `coppice session delete {name}`"
         )
     })
 }
