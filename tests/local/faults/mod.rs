@@ -205,5 +205,7 @@ fn every_fault_is_survived() {
         "faults: {total} trials; survived {disk} crashes at disk steps, {write} at API writes, {error} API errors, {storm} watch storms; {} failed",
         failed.len()
     );
-    assert!(failed.is_empty() && disk > 0 && write + error > 0, "{failed:?}");
+    assert!(failed.is_empty(), "{failed:?}");
+    // One scenario alone may have no step on the disk.
+    assert!((disk > 0 || only.is_some_and(|only| !only.is_empty())) && write + error > 0, "no fault struck");
 }
