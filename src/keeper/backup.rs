@@ -168,7 +168,7 @@ async fn catch_up(news: &News<'_>, target: &Target, was_saved: bool, round: &mut
     }
     if !was_saved && target.location.keys.is_rotating() {
         for series in block_in_place(|| target.store.all_series())? {
-            let _alone = shard.vault.writer(series.id()).lock_owned().await;
+            let _alone = shard.vault.lock_by_id(series.id()).await;
             block_in_place(|| series.reseal())?;
         }
     }
@@ -215,10 +215,14 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
         upkeep::tend_rescues(shard, None).await?;
     }
     for rescue in rescues {
-        let name = subject::of_slot(rescue.name());
+        let (name, files) = (subject::of_slot(rescue.name()), shard.vault.rescue_lock(rescue.name()));
         let _alone = shard.vault.lock(name).await;
         // An export may have kept it from being slimmed.
-        block_in_place(|| upkeep::slim(shard, &rescue))?;
+        if !rescue.is_slimmed() {
+            let _unread = files.write().await;
+            block_in_place(|| upkeep::slim(shard, &rescue))?;
+        }
+        let _unchanged = files.read().await;
         if rescue.exists() {
             // Its commits may rest on a branch that was kept a moment ago.
             save_mirror(shard, target).await?;

@@ -58,7 +58,7 @@ pub async fn absorb(
 }
 
 pub async fn recover(keeper: &Keeper, shard: &Shard, target: &Target, series: &Series<'_>) -> Result<(), Halt> {
-    let _alone = shard.vault.writer(series.id()).lock_owned().await;
+    let _alone = shard.vault.lock_by_id(series.id()).await;
     let Some(manifest) = block_in_place(|| series.current())? else { return Ok(()) };
     let is_known = |name: &str| shard.volume.has_rescue(name) || shard.has_forgotten(name);
     let is_still_a_slot =

@@ -50,7 +50,7 @@ pub async fn tend_rescues(shard: &Shard, retention: Option<Duration>) -> slot::R
     let _turn = shard.slimming.lock().await;
     let tend = |rescue: &Rescue| {
         // To wait behind a long export or upload would hold up the others.
-        let Some(_alone) = shard.vault.try_lock(subject::of_slot(rescue.name())) else {
+        let Ok(_alone) = shard.vault.rescue_lock(rescue.name()).try_write_owned() else {
             return Ok(Some(Timestamp::now() + Duration::from_secs(1)));
         };
         Ok([slim(shard, rescue)?, expire(shard, rescue, retention)?].into_iter().flatten().min())

@@ -5,7 +5,7 @@ use std::fs;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore, watch};
+use tokio::sync::{Mutex, OwnedRwLockWriteGuard, RwLock, Semaphore, watch};
 use tokio::task::block_in_place;
 
 use super::Halt;
@@ -86,7 +86,7 @@ pub struct Vault {
     /// The store, and the mirror as it was last saved there.
     pub mirror_saved: parking_lot::Mutex<Option<String>>,
     on_volume: tokio::sync::OnceCell<Arc<Target>>,
-    writers: parking_lot::Mutex<HashMap<String, Weak<Mutex<()>>>>,
+    locks: parking_lot::Mutex<HashMap<String, Weak<RwLock<()>>>>,
 }
 
 impl Vault {
@@ -129,21 +129,30 @@ impl Vault {
         self.backup(spec)
     }
 
-    /// Whoever reads or changes a rescue or a session holds this too, with or without a backup.
-    pub async fn lock(&self, series: [&str; 2]) -> OwnedMutexGuard<()> {
-        self.writer(&names::digest(series)).lock_owned().await
+    /// Whoever reads or changes a session holds this too, with or without a backup.
+    pub async fn lock(&self, series: [&str; 2]) -> OwnedRwLockWriteGuard<()> {
+        self.lock_by_id(&names::digest(series)).await
     }
 
-    pub fn try_lock(&self, series: [&str; 2]) -> Option<OwnedMutexGuard<()>> {
-        self.writer(&names::digest(series)).try_lock_owned().ok()
+    pub async fn lock_by_id(&self, series: &str) -> OwnedRwLockWriteGuard<()> {
+        self.lock_named(series).write_owned().await
     }
 
-    pub fn writer(&self, series_id: &str) -> Arc<Mutex<()>> {
-        let mut writers = self.writers.lock();
-        writers.retain(|_, writer| writer.strong_count() > 0);
-        let writer = writers.get(series_id).and_then(Weak::upgrade).unwrap_or_default();
-        writers.insert(series_id.into(), Arc::downgrade(&writer));
-        writer
+    pub fn try_lock(&self, series: [&str; 2]) -> Option<OwnedRwLockWriteGuard<()>> {
+        self.lock_named(&names::digest(series)).try_write_owned().ok()
+    }
+
+    /// Guards a rescue's files. Exports and uploads read; slimming and deleting write.
+    pub fn rescue_lock(&self, rescue: &str) -> Arc<RwLock<()>> {
+        self.lock_named(&format!("rescues/{rescue}"))
+    }
+
+    fn lock_named(&self, name: &str) -> Arc<RwLock<()>> {
+        let mut locks = self.locks.lock();
+        locks.retain(|_, lock| lock.strong_count() > 0);
+        let lock = locks.get(name).and_then(Weak::upgrade).unwrap_or_default();
+        locks.insert(name.into(), Arc::downgrade(&lock));
+        lock
     }
 }
 

@@ -76,6 +76,11 @@ impl Rescue {
         Ok(self.manifest()?.map_or_else(renamed, |manifest| Ok(manifest.since))?)
     }
 
+    /// Its tracked files are gone, or it stays whole for good.
+    pub fn is_slimmed(&self) -> bool {
+        matches!(self.manifest(), Ok(Some(Manifest { slimmed: true, .. })))
+    }
+
     /// Takes whichever steps are due. Safe to repeat after a crash.
     pub fn slim(&self, now: Timestamp) -> Result<Slimming> {
         let mut manifest = match self.manifest()? {

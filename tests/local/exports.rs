@@ -3,7 +3,10 @@
 use coppice::wire::pipe::Pipe;
 use futures::TryStreamExt;
 
+use crate::backup::with_directory;
 use crate::harness::api::RUNTIME;
+use crate::harness::proxy::Fault;
+use crate::harness::s3::{self, S3};
 use crate::harness::*;
 
 /// More than the buffers on the way hold, so an export that nobody reads stays under way.
@@ -45,6 +48,39 @@ fn a_slow_export_of_one_rescue_holds_up_no_other() {
     stdout(t.coppice(&["rescues", "delete", other["name"].as_str().unwrap()]));
     assert_eq!(t.rescues().len(), 1);
     finish(slow);
+}
+
+#[test]
+fn a_slow_export_holds_up_neither_the_backup_nor_deletions() {
+    let t = with_directory();
+    t.workspace("w", json!({}));
+    t.run("w", LARGE_WORK);
+    t.delete(WORKSPACE, "w");
+    let name = t.rescues()[0]["name"].as_str().unwrap().to_owned();
+    let saved_in = || read(t.volume().join("rescues").join(&name).join("saved-in"));
+    let (before, slow) = (saved_in(), stall(&t, &format!("rescues/{name}")));
+
+    t.patch(REPOSITORY, "app", json!({"backup": {"url": format!("file://{}", t.path("other").display())}}));
+    until("the new store has the rescue", || saved_in() != before);
+    await_upkeep(&t);
+    finish(slow);
+}
+
+#[test]
+fn a_slow_upload_of_a_rescue_does_not_hold_up_its_export() {
+    let (t, s3) = (Fixture::new(), S3::start("127.0.0.1"));
+    t.apply_repository(json!({"backup": s3::backup(&t, &s3.url)}));
+    t.workspace("w", json!({}));
+    t.run("w", "echo mine > file");
+    t.wait(REPOSITORY, "app", |repository| repository.is("BackedUp"));
+    s3.forget();
+    s3.inject(|upload| upload.map(|_| Fault::HoldRequest));
+    t.start_deleting(WORKSPACE, "w");
+    until("an upload hangs", || !s3.uploads().is_empty());
+
+    assert_eq!(read(t.export_rescue().join("file")), "mine");
+    let paths: Vec<_> = s3.uploads().into_iter().map(|(path, _)| path).collect();
+    assert!(!paths[1..].contains(&paths[0]), "the export waited until the upload timed out");
 }
 
 #[test]

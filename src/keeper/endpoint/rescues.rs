@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 use super::{Failure, Target, stream};
 use crate::api::ExecutionWorkspace;
 use crate::keeper::shard::Shard;
-use crate::keeper::{Keeper, retirement, subject, upkeep};
+use crate::keeper::{Keeper, retirement, upkeep};
 use crate::slot::Rescue;
 use crate::wire::endpoint::RescueInfo;
 use crate::wire::run::RunDir;
@@ -28,10 +28,10 @@ pub async fn list(
 
 pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<Body, Failure> {
     let shard = target.open(&keeper)?;
-    let alone = shard.vault.lock(subject::of_slot(&target.name)).await;
+    let unchanged = shard.vault.rescue_lock(&target.name).read_owned().await;
     let (_, rescue) = find(&keeper, &shard, &target.name)?;
     stream::send(move |out| {
-        let (_alone, _no_repack) = (alone, shard.packs.blocking_read());
+        let (_unchanged, _no_repack) = (unchanged, shard.packs.blocking_read());
         rescue.export(out).map_err(std::io::Error::other)
     })
     .await
@@ -39,7 +39,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
 
 pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {
     let shard = target.open(&keeper)?;
-    let _alone = shard.vault.lock(subject::of_slot(&target.name)).await;
+    let _alone = shard.vault.rescue_lock(&target.name).write_owned().await;
     let (info, rescue) = find(&keeper, &shard, &target.name)?;
     if info.orphaned {
         // The cache also lacks a workspace that it cannot decode.
