@@ -352,3 +352,20 @@ fn one_damaged_session_holds_up_no_other() {
     stdout(t.coppice(&["session", "delete", "damaged"]));
     assert_eq!(t.run_with("w", "ls \"$COPPICE_SESSION\"", json!({"session": "damaged"})).log(), "");
 }
+
+#[test]
+fn a_damaged_session_is_not_deleted_under_its_command() {
+    let t = Fixture::new();
+    t.workspace("w", json!({}));
+    t.apply(SESSION, "s", json!({"workspace": "w"}));
+    t.apply_intent("run", "w", &t.gate("go"), json!({"session": "s"}));
+    t.wait_for(INTENT, "run", "Running");
+    fs::write(t.volume().join("sessions/s/session.json"), "{").unwrap();
+    assert!(stderr(t.coppice(&["session", "delete", "s"])).contains("a run has the session"));
+
+    // The run cannot hand the session back, so it must be possible to delete it now.
+    t.open_gate("go");
+    t.wait_for(INTENT, "run", "Finishing");
+    until("it is deleted", || t.coppice(&["session", "delete", "s"]).status.success());
+    assert_eq!(t.finished("run").reason(), "Completed");
+}

@@ -9,6 +9,7 @@ use tokio::task::block_in_place;
 
 use super::{Failure, Target, stream};
 use crate::api::AgentSession;
+use crate::keeper::shard::Shard;
 use crate::keeper::{Keeper, sessions, subject};
 use crate::rules::session::{Admission, admit, mismatch};
 use crate::slot::{self, ListedSession, SessionRecord};
@@ -78,14 +79,11 @@ pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     let (shard, name) = (target.open(&keeper)?, subject::of_session(&target.name));
     let stores = [shard.session_store(&target.repository(&keeper)?.spec).await?, shard.store_on_volume().await?];
     let (_alone, session) = (shard.vault.lock(name).await, shard.volume.session(&target.name));
-    let record = match session.record() {
-        Err(slot::Error::Damaged(..)) => None,
-        record => record?,
+    let is_in_use = match session.record() {
+        Err(slot::Error::Damaged(..)) => block_in_place(|| is_with_a_command(&keeper, &shard, &target.name))?,
+        record => record?.is_some_and(|record| record.lent_to.is_some() && !sessions::is_stranded(&shard, &record)),
     };
-    if let Some(record) = record
-        && record.lent_to.is_some()
-        && !sessions::is_stranded(&shard, &record)
-    {
+    if is_in_use {
         return Err(Failure::refused("a run has the session; delete it afterwards"));
     }
     block_in_place(|| stores.iter().try_for_each(|target| target.store.series(&name).remove()))?;
@@ -93,4 +91,13 @@ pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
     keeper.backups.wake(shard.key.clone());
     keeper.upkeep.wake(shard.key.clone());
     Ok(())
+}
+
+/// By the slots' word. A run that has ended does not count, since it cannot hand a damaged session back.
+fn is_with_a_command(keeper: &Keeper, shard: &Shard, session: &str) -> slot::Result<bool> {
+    let grants = shard.volume.slots()?.into_iter().filter_map(|slot| slot.record().ok()??.grant);
+    Ok(grants
+        .filter(|grant| grant.session.as_ref().is_some_and(|lent| lent.name == session))
+        .filter_map(|grant| keeper.world.intents.get(&shard.key.repository.beside(&grant.holder.name)))
+        .any(|intent| intent.ending().is_none()))
 }
