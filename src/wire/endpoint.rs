@@ -21,7 +21,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::pipe::{PATIENCE, Pipe};
+use super::pipe::{PATIENCE, Pipe, UNPACKING_PATIENCE};
 use crate::api::{BranchName, names};
 use crate::cluster::report::Report;
 use crate::cluster::{self, Cluster, Key};
@@ -125,8 +125,7 @@ impl Endpoint {
 
     async fn request(&self, method: Method, path: &str, body: Option<Pipe>) -> Result<Incoming, Error> {
         let uri = format!("/v1/{}/{}/{path}", self.repository, self.shard);
-        // What was sent may have to be unpacked, flushed and checkpointed before the answer.
-        let patience = if body.is_some() { 10 * PATIENCE } else { PATIENCE };
+        let patience = if body.is_some() { UNPACKING_PATIENCE } else { PATIENCE };
         let (progress, mut progressed) = watch::channel(());
         let report = progress.clone();
         let body =

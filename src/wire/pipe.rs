@@ -14,6 +14,8 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 pub const CHUNK: usize = 256 << 10;
 /// How long the other end may stay silent.
 pub const PATIENCE: Duration = Duration::from_mins(2);
+/// The same once it has been sent an archive, which it may have to unpack, flush and checkpoint.
+pub const UNPACKING_PATIENCE: Duration = Duration::from_mins(20);
 
 pub type Pipe = BoxStream<'static, io::Result<Bytes>>;
 

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use futures::{SinkExt, StreamExt, TryStreamExt};
+use bytes::Bytes;
+use futures::{Sink, SinkExt, Stream, StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use kube::api::AttachParams;
-use kube::client::Connection;
 use kube::core::{Request, Status};
 use tokio::time::{sleep, timeout};
 
@@ -14,7 +14,7 @@ use super::manifest::shim_path;
 use crate::cluster::pods::SANDBOX;
 use crate::cluster::{Cluster, Key};
 use crate::provider::{Error, process};
-use crate::wire::pipe::{CHUNK, PATIENCE, Pipe};
+use crate::wire::pipe::{CHUNK, PATIENCE, Pipe, UNPACKING_PATIENCE};
 
 /// The first byte of each message names its channel.
 const STDIN: u8 = 0;
@@ -28,7 +28,9 @@ pub async fn shim(cluster: &Cluster, pod: &Pod, arguments: &[String], input: Opt
     let (key, command) = (Key::of(pod), [&[shim_path()], arguments].concat());
     if let Some(input) = input {
         let request = Request::new(Pod::url_path(&(), Some(&key.namespace))).exec(&key.name, command, &params);
-        feed(cluster.call(cluster.client().connect(request.map_err(io::Error::other)?)).await?, input).await?;
+        let connection = cluster.call(cluster.client().connect(request.map_err(io::Error::other)?)).await?;
+        let (sink, messages) = connection.into_stream().split();
+        feed(sink, messages.map_ok(Into::into), input).await?;
         return Ok(futures::stream::empty().boxed());
     }
     let mut process = cluster.call(cluster.api::<Pod>(&key.namespace).exec(&key.name, command, &params)).await?;
@@ -43,20 +45,23 @@ pub async fn shim(cluster: &Cluster, pod: &Pod, arguments: &[String], input: Opt
 }
 
 /// kube would cut the input into messages of 4 KiB, and each one costs every hop on the way to the Pod.
-async fn feed(connection: Connection, mut input: Pipe) -> io::Result<()> {
-    let (mut sink, mut messages) = connection.into_stream().split();
+async fn feed<Message: From<Vec<u8>>, E>(
+    mut sink: impl Sink<Message> + Unpin,
+    mut messages: impl Stream<Item = Result<Bytes, E>> + Unpin,
+    mut input: Pipe,
+) -> io::Result<()> {
     let feeding = async {
         // Where the process has ended early, its own words say why.
         while let Some(chunk) = input.try_next().await?
             && timeout(PATIENCE, sink.send([&[STDIN], &chunk[..]].concat().into())).await?.is_ok()
         {}
-        sleep(PATIENCE).await;
+        sleep(UNPACKING_PATIENCE).await;
         Err(io::ErrorKind::TimedOut.into())
     };
     let verdict = async {
         let mut complaint = Vec::new();
         while let Some(Ok(message)) = messages.next().await {
-            match &message.into_data()[..] {
+            match &message[..] {
                 [STDERR, text @ ..] if complaint.len() < process::MAX_COMPLAINT_BYTES => complaint.extend(text),
                 [STATUS, json @ ..] if serde_json::from_slice(json).is_ok_and(|status: Status| status.is_success()) => {
                     return Ok(());
@@ -69,5 +74,22 @@ async fn feed(connection: Connection, mut input: Pipe) -> io::Result<()> {
     tokio::select! {
         failure = feeding => failure,
         verdict = verdict => verdict,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_unpacking_is_waited_for_and_an_endless_one_is_not() {
+        for (takes, succeeds) in [(3 * PATIENCE, true), (100 * PATIENCE, false)] {
+            let answer = futures::stream::once(async {
+                sleep(takes).await;
+                io::Result::Ok([&[STATUS][..], br#"{"status":"Success"}"#].concat().into())
+            });
+            let input = futures::stream::iter([Ok("archive".into())]).boxed();
+            assert_eq!(feed(Vec::<Vec<u8>>::new(), answer.boxed(), input).await.is_ok(), succeeds);
+        }
     }
 }
