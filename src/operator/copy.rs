@@ -36,6 +36,7 @@ impl Pass<'_> {
                 Some(self.say(state.reason, &state.message, Next::Backoff))
             }
             Progress::Pending(_) if copy.ending.is_some() => Some(self.stop(None).await),
+            Progress::Pending(_) if !self.has_courier() && provider.has_never_run(&self.identity) => None,
             // It may have had its copy all the same, which only the keeper can rule out.
             Progress::Pending(_) if !is_wanted && self.is_granted() => Some(self.follow_courier(route(), false, now)),
             Progress::Pending(_) if is_wanted => {
@@ -65,12 +66,7 @@ impl Pass<'_> {
 
     fn follow_courier(&mut self, route: Route, is_wanted: bool, now: Timestamp) -> Next {
         let news = self.direct_courier(route, is_wanted);
-        if let Some(copy) = &mut self.status.copy {
-            (copy.last_copied_back, copy.ending) = (news.copied_back.or(copy.last_copied_back), news.ending.clone());
-        }
-        if news.is_running {
-            self.status.started_at.get_or_insert(now);
-        }
+        self.note(&news, now);
         match news.failure {
             _ if news.ending.is_some() => {
                 self.say(Reason::Finishing, "The work is back, and the sandbox is being ended.", Next::NOW)
@@ -87,18 +83,32 @@ impl Pass<'_> {
         }
     }
 
+    fn note(&mut self, news: &News, now: Timestamp) {
+        if let Some(copy) = &mut self.status.copy {
+            copy.last_copied_back = news.copied_back.or(copy.last_copied_back);
+            copy.ending = copy.ending.take().or_else(|| news.ending.clone());
+        }
+        if news.is_running {
+            self.status.started_at.get_or_insert(now);
+        }
+    }
+
     /// How a run ended, given what its provider saw. A copied one that took work with it says so.
-    pub fn account_for_copy(&self, seen: Ending) -> Ending {
+    pub fn account_for_copy(&mut self, seen: Ending, now: Timestamp) -> Ending {
+        // The courier may know more than status has been told.
+        let news = self.operator.couriers.lock().get(&self.identity.intent).map(|it| it.news.borrow().clone());
+        self.note(&news.unwrap_or_default(), now);
         let Some(copy) = &self.status.copy else { return seen };
         let reason = if matches!(seen.state.reason, Reason::OutOfMemory | Reason::Evicted) {
             seen.state.reason
         } else {
             Reason::SandboxLost
         };
+        let may_have_run = seen.state.is_ready() || seen.state.reason == Reason::SandboxLost;
         match (&copy.ending, copy.last_copied_back) {
             (Some(ending), _) if ending.state.reason == Reason::Cancelled && reason == Reason::Evicted => seen,
             (Some(ending), _) => ending.clone(),
-            (None, _) if self.status.started_at.is_none() && !seen.state.is_ready() => seen,
+            (None, _) if self.status.started_at.is_none() && !may_have_run => seen,
             (None, last) => {
                 let since = last.map_or("it started".into(), |time| format!("{time:.0}"));
                 let message = format!(

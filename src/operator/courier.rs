@@ -85,7 +85,7 @@ impl Trip<'_> {
     }
 
     fn explain(&self, error: &anyhow::Error) -> State {
-        if !self.news.borrow().is_running {
+        if !self.news.borrow().is_running && !*self.must_stop.borrow() {
             let message = format!("The workspace cannot be copied in: {error:#}. Coppice keeps trying.");
             return State::new(Reason::CopyInFailed, message);
         }

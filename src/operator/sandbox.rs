@@ -249,7 +249,7 @@ impl Pass<'_> {
     }
 
     fn end(&mut self, seen: Ending, now: Timestamp) {
-        let ending = self.account_for_copy(seen);
+        let ending = self.account_for_copy(seen, now);
         let stopped = self.unwanted(now).filter(|_| ending.state.reason == Reason::Cancelled);
         self.status.ending = Some(Ending { state: stopped.map_or(ending.state, |why| why.state), ..ending });
     }

@@ -107,6 +107,11 @@ pub trait Provider: Send + Sync {
     /// Asks the sandbox to end. A later lookup shows whether it has.
     async fn stop(&self, identity: &Identity) -> Result<(), Error>;
 
+    /// Whether a pending sandbox is known never to have started, and so has no work.
+    fn has_never_run(&self, _: &Identity) -> bool {
+        false
+    }
+
     /// Whether a sandbox that is still pending takes errands already.
     async fn answers_early(&self, _: &Identity) -> bool {
         false

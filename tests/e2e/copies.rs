@@ -1,5 +1,7 @@
 //! The provider suite on Pods, and Pods that have a copy of their workspace.
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::harness::api::POD;
 use crate::harness::git::commit;
 use crate::harness::pods::*;
@@ -57,6 +59,21 @@ fn a_copied_pod_on_the_other_node_survives_eviction_and_says_what_a_crash_cost()
             && read(files.join("file")) == "saved",
         "{run:?}"
     );
+}
+
+#[test]
+fn a_copied_pod_that_never_ran_is_deleted_without_its_keeper() {
+    let t = elsewhere(Site::new(), "5m");
+    t.workspace("w", json!({}));
+    t.apply_intent("run", "w", "true", json!({"profile": "p", "image": "localhost/Not:An:Image"}));
+    t.wait_for(INTENT, "run", "ImagePullFailed");
+    let keeper = processes(&t.get(POD, "coppice-app-0-0"), "keeper").remove(0);
+    let signal = |signal| kill_process(Pid::from_raw(keeper.pid).unwrap(), signal).unwrap();
+    signal(Signal::STOP);
+    t.delete(INTENT, "run");
+    assert_eq!(keeper.stat().unwrap().state, 'T');
+    signal(Signal::CONT);
+    t.wait(WORKSPACE, "w", |workspace| workspace["status"]["heldBy"].is_null());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The Daytona provider, against a loopback mock that really runs commands.
 
 use crate::harness::daytona::{AtDaytona, python};
+use crate::harness::proxy::Fault;
 use crate::harness::suite::{log, start};
 use crate::harness::*;
 
@@ -153,6 +154,31 @@ fn a_lost_sandbox_costs_only_the_work_since_the_last_copy() {
     let run = d.finished("run");
     assert!(run.reason() == "SandboxLost" && run.message().contains("what it did since 20"), "{run:?}");
     assert_eq!((&*read(files.join("file")), &*log(&d, &run)), ("saved", "started"));
+}
+
+#[test]
+fn a_loss_is_reported_though_the_start_is_not_on_record() {
+    for (restarts, since) in [(false, "what it did since 20"), (true, "what it did since it started")] {
+        let mut d = AtDaytona::new(json!({}));
+        d.workspace("w", json!({}));
+        d.proxy.inject(|call| {
+            let status = &call.body["status"];
+            (status["startedAt"].is_string() && status["ending"].is_null()).then_some(Fault::Refuse(500))
+        });
+        d.apply_intent("run", "w", "sleep 600", json!({"profile": "p"}));
+        until("work has come back", || {
+            d.proxy.writes().iter().any(|call| call.body["status"]["copy"]["lastCopiedBack"].is_string())
+        });
+        if restarts {
+            d.t.kill();
+        }
+        d.script.set("lose-sandboxes");
+        if restarts {
+            d.t.start();
+        }
+        let run = d.finished("run");
+        assert!(run.reason() == "SandboxLost" && run.message().contains(since), "{run:?}");
+    }
 }
 
 #[test]

@@ -133,6 +133,10 @@ impl Provider for Pods {
     }
 
     /// The kubelet reports a running container up to a second late.
+    fn has_never_run(&self, identity: &Identity) -> bool {
+        self.cached(identity).is_some_and(|pod| progress::cannot_start(&pod))
+    }
+
     async fn answers_early(&self, identity: &Identity) -> bool {
         let Some(pod) = self.cached(identity).filter(|pod| progress::is_about_to_start(pod)) else { return false };
         let ask = async || {

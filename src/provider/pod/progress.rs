@@ -39,6 +39,12 @@ pub fn is_about_to_start(pod: &Pod) -> bool {
     initialized.is_some_and(|since| Timestamp::now() < since.0 + Duration::from_secs(3)) && obstacle(pod).is_none()
 }
 
+/// Its main container has not started, and not merely as far as a late status knows.
+pub fn cannot_start(pod: &Pod) -> bool {
+    main_container(pod).is_none_or(|main| main.waiting.is_some())
+        && matches!(obstacle(pod), Some(Obstacle::Unschedulable(_) | Obstacle::Image(_) | Obstacle::Configuration(_)))
+}
+
 fn main_container(pod: &Pod) -> Option<&k8s_openapi::api::core::v1::ContainerState> {
     let name = &pod.spec.as_ref()?.containers.first()?.name;
     pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|container| container.name == *name)?.state.as_ref()
