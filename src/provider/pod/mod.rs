@@ -132,11 +132,11 @@ impl Provider for Pods {
         Ok(())
     }
 
-    /// The kubelet reports a running container up to a second late.
     fn has_never_run(&self, identity: &Identity) -> bool {
         self.cached(identity).is_some_and(|pod| progress::cannot_start(&pod))
     }
 
+    /// The kubelet reports a running container up to a second late.
     async fn answers_early(&self, identity: &Identity) -> bool {
         let Some(pod) = self.cached(identity).filter(|pod| progress::is_about_to_start(pod)) else { return false };
         let ask = async || {
