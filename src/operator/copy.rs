@@ -5,7 +5,7 @@ use kube::ResourceExt;
 
 use super::courier::{Courier, News, Route};
 use super::intent::Pass;
-use crate::api::{Ending, Reason, names};
+use crate::api::{Copying, Ending, Reason, names};
 use crate::cluster::Next;
 use crate::provider::Progress;
 
@@ -98,23 +98,45 @@ impl Pass<'_> {
         // The courier may know more than status has been told.
         let news = self.operator.couriers.lock().get(&self.identity.intent).map(|it| it.news.borrow().clone());
         self.note(&news.unwrap_or_default(), now);
-        let Some(copy) = &self.status.copy else { return seen };
-        let reason = if matches!(seen.state.reason, Reason::OutOfMemory | Reason::Evicted) {
-            seen.state.reason
-        } else {
-            Reason::SandboxLost
-        };
-        let may_have_run = seen.state.is_ready() || seen.state.reason == Reason::SandboxLost;
-        match (&copy.ending, copy.last_copied_back) {
-            (Some(ending), _) if ending.state.reason == Reason::Cancelled && reason == Reason::Evicted => seen,
-            (Some(ending), _) => ending.clone(),
-            (None, _) if self.status.started_at.is_none() && !may_have_run => seen,
-            (None, last) => {
-                let since = last.map_or("it started".into(), |time| format!("{time:.0}"));
-                let message = format!(
-                    "The sandbox ended before its work was copied back, so what it did since {since} is lost. Check the workspace, and create a new intent to carry on."
-                );
-                Ending::new(reason, message, None)
+        match &self.status.copy {
+            Some(copy) => ending_of(copy, self.status.started_at.is_some(), seen),
+            None => seen,
+        }
+    }
+}
+
+fn ending_of(copy: &Copying, has_started: bool, seen: Ending) -> Ending {
+    let was_killed = matches!(seen.state.reason, Reason::OutOfMemory | Reason::Evicted);
+    let reason = if was_killed { seen.state.reason } else { Reason::SandboxLost };
+    let may_have_run = has_started
+        || seen.state.is_ready()
+        || seen.state.reason == Reason::SandboxLost
+        || was_killed && seen.exit_code.is_some();
+    match &copy.ending {
+        Some(ending) if ending.state.reason == Reason::Cancelled && reason == Reason::Evicted => seen,
+        Some(ending) => ending.clone(),
+        None if !may_have_run => seen,
+        None => {
+            let since = copy.last_copied_back.map_or("it started".into(), |time| format!("{time:.0}"));
+            let message = format!(
+                "The sandbox ended before its work was copied back, so what it did since {since} is lost. Check the workspace, and create a new intent to carry on."
+            );
+            Ending::new(reason, message, None)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_killed_sandbox_has_lost_work_unless_it_never_ran() {
+        let copy = serde_json::from_str(r#"{"interval": "5m"}"#).unwrap();
+        for reason in [Reason::OutOfMemory, Reason::Evicted] {
+            for (exit_code, is_lost) in [(Some(137), true), (None, false)] {
+                let state = ending_of(&copy, false, Ending::new(reason, "It was killed.", exit_code)).state;
+                assert_eq!((state.reason, state.message.contains("is lost")), (reason, is_lost));
             }
         }
     }
