@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::observed;
 use super::{
-    Aspect, Conditions, FinishedRun, OBJECT_NAME, Owner, Period, Reason, RunResult, State, immutable, names, short_name,
+    Aspect, Conditions, FinishedRun, Holder, OBJECT_NAME, Owner, Period, Reason, RunResult, State, immutable, names,
+    short_name,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, CustomResource, KubeSchema)]
@@ -296,6 +297,11 @@ impl SandboxIntent {
         let stamp = self.annotations().get(names::RUN)?;
         let (namespace, name) = (self.metadata.namespace.as_ref()?, self.metadata.name.as_ref()?);
         Some(RunId(names::digest([namespace, name, &self.spec.workspace, stamp])))
+    }
+
+    /// And not a later intent of the same name. A backup restore keeps the run and changes the UID.
+    pub fn is(&self, holder: &Holder) -> bool {
+        self.run().as_ref() == Some(&holder.run) || self.metadata.uid.as_ref() == Some(&holder.uid)
     }
 
     /// How this run ended, as stamped on the intent. That outlives both its status and its workspace's record.

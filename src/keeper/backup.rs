@@ -18,7 +18,7 @@ use crate::slot::{self, Phase, Rescue};
 use crate::snapshot;
 use crate::store::{Ledger, Limits, Tree};
 
-/// Names the rescues that are gone, until the store has forgotten them too.
+/// Names the rescues that are deleted, until the store has forgotten them too. A name counts once its rescue is gone.
 const FORGOTTEN: &str = "forgotten";
 
 /// A store that takes a probe and refuses something larger must not be asked without a pause.
@@ -238,7 +238,7 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
     fs::create_dir_all(&dir)?;
     for marker in fs::read_dir(dir)?.collect::<Result<Vec<_>, _>>()? {
         let name = marker.file_name().to_string_lossy().into_owned();
-        if !is_ours(&name) {
+        if !is_ours(&name) || shard.volume.has_rescue(&name)? {
             continue;
         }
         let _alone = shard.vault.lock(subject::of_slot(&name)).await;
@@ -250,12 +250,12 @@ async fn save_rescues(shard: &Shard, target: &Target) -> Result<(), Halt> {
 }
 
 impl Shard {
-    /// Discards a rescue, or a slot under its rescue's name. The backup follows, unless a crash or a full disk
-    /// intervenes: only what is named in this way is ever removed from it.
+    /// Discards a rescue, or a slot under its rescue's name. The backup follows, unless the disk is full: only
+    /// what is named in this way is ever removed from it.
     pub fn forget(&self, dir: &std::path::Path, name: &str) -> slot::Result<()> {
-        self.volume.discard(dir)?;
-        present(fs::write(self.volume.root().join(FORGOTTEN).join(name), "")).ok();
-        Ok(())
+        // First, or a recovery in between would take it for lost.
+        fs::write(self.volume.root().join(FORGOTTEN).join(name), "").ok();
+        self.volume.discard(dir)
     }
 
     pub fn has_forgotten(&self, name: &str) -> bool {

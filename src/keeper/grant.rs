@@ -36,9 +36,7 @@ impl Tenancy<'_> {
         let run_dir = RunDir::of(self.slot.dir());
         let (world, key) = (&self.pass.keeper.world, self.pass.key.beside(&holder.name));
         let cached = world.intents.get(&key);
-        let intent = cached
-            .clone()
-            .filter(|intent| intent.run().as_ref() == Some(&holder.run) || intent.uid().as_ref() == Some(&holder.uid));
+        let intent = cached.clone().filter(|intent| intent.is(&holder));
 
         let ending = match intent.as_deref().map(|intent| (intent, intent.ending())) {
             Some((_, Some(ending))) => Some(ending.clone()),

@@ -60,16 +60,14 @@ pub async fn absorb(
 pub async fn recover(keeper: &Keeper, shard: &Shard, target: &Target, series: &Series<'_>) -> Result<(), Halt> {
     let _alone = shard.vault.lock_by_id(series.id()).await;
     let Some(manifest) = block_in_place(|| series.current())? else { return Ok(()) };
-    let is_known = |name: &str| shard.volume.has_rescue(name) || shard.has_forgotten(name);
-    let is_still_a_slot =
-        |name: &str| shard.volume.slot(name.rsplit('-').next().unwrap_or(name)).map(|slot| slot.is_some());
+    let is_known = |name: &str| shard.volume.has_rescue(name).map(|has| has || shard.has_forgotten(name));
     match Subject::of(&manifest)? {
-        Subject::Slot { name, id } if !is_known(&name) && shard.volume.slot(&id)?.is_none() => {
+        Subject::Slot { name, id } if !is_known(&name)? => {
             block_in_place(|| series.acknowledge(&manifest))?;
             let workspace = rebuild(shard, series, &manifest, &name, &id).await?;
             keeper.workspaces.wake(shard.key.repository.beside(&workspace));
         }
-        Subject::Rescue { name } if !is_known(&name) && !is_still_a_slot(&name)? => {
+        Subject::Rescue { name } if !is_known(&name)? => {
             let staged = shard.volume.scratch()?;
             block_in_place(|| series.restore(&manifest, staged.dir()))?;
             shard.flush().await?;

@@ -107,8 +107,10 @@ impl Volume {
         Ok(rename_durably(dir, self.slot_in("rescues", name.into()).dir())?)
     }
 
-    pub fn has_rescue(&self, name: &str) -> bool {
-        self.slot_in("rescues", name.into()).dir().exists()
+    /// Or the slot that is to become it. That is looked for first, or it could be missed as it moves.
+    pub fn has_rescue(&self, name: &str) -> Result<bool> {
+        let is_still_a_slot = self.slot(name.rsplit('-').next().unwrap_or(name))?.is_some();
+        Ok(is_still_a_slot || self.slot_in("rescues", name.into()).dir().try_exists()?)
     }
 
     /// An empty directory that goes into the trash when it is dropped, or after a crash.

@@ -369,3 +369,49 @@ fn a_damaged_session_is_not_deleted_under_its_command() {
     until("it is deleted", || t.coppice(&["session", "delete", "s"]).status.success());
     assert_eq!(t.finished("run").reason(), "Completed");
 }
+
+#[test]
+fn a_damaged_session_is_not_held_by_a_later_intent_of_its_holders_name() {
+    let t = Fixture::new();
+    t.workspace("w", json!({}));
+    t.apply(SESSION, "s", json!({"workspace": "w"}));
+    t.apply_intent("run", "w", &t.gate("go"), json!({"session": "s"}));
+    t.wait_for(INTENT, "run", "Running");
+    fs::write(t.volume().join("sessions/s/session.json"), "{").unwrap();
+    t.delete(INTENT, "run");
+    t.apply_intent("run", "w", "true", json!({}));
+    t.wait(INTENT, "run", |run| !run.reason().is_empty());
+
+    until("it is deleted", || t.coppice(&["session", "delete", "s"]).status.success());
+    assert_eq!(t.finished("run").reason(), "Completed");
+}
+
+#[test]
+fn a_rescue_is_named_as_deleted_before_it_goes_and_is_backed_up_until_then() {
+    let mut t = with_directory();
+    t.workspace("w", json!({}));
+    t.run("w", "echo mine > file");
+    t.delete(WORKSPACE, "w");
+    let name = t.rescues()[0]["name"].as_str().unwrap().to_owned();
+    let (rescue, marker) = (t.volume().join("rescues").join(&name), t.volume().join("forgotten").join(&name));
+    until("it is saved", || rescue.join("saved-in").exists());
+    t.assert_writes_cease();
+
+    fs::write(t.path("crash"), "0").unwrap();
+    assert!(!t.coppice(&["rescues", "delete", &name]).status.success());
+    assert!(rescue.exists() && marker.exists());
+    t.kill();
+    fs::remove_file(t.path("crash")).unwrap();
+
+    // The deletion of another rescue shows that the names have been gone through.
+    t.start();
+    t.workspace("other", json!({}));
+    t.delete(WORKSPACE, "other");
+    until("only the first is left", || {
+        t.rescues().len() == 1 && marker.parent().unwrap().read_dir().unwrap().count() <= 1
+    });
+    t.assert_writes_cease();
+    wipe(&mut t);
+    until("it is recovered", || rescue.exists());
+    assert_eq!(read(t.export_rescue().join("file")), "mine");
+}

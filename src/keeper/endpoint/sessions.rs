@@ -96,8 +96,8 @@ pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
 /// By the slots' word. A run that has ended does not count, since it cannot hand a damaged session back.
 fn is_with_a_command(keeper: &Keeper, shard: &Shard, session: &str) -> slot::Result<bool> {
     let grants = shard.volume.slots()?.into_iter().filter_map(|slot| slot.record().ok()??.grant);
-    Ok(grants
-        .filter(|grant| grant.session.as_ref().is_some_and(|lent| lent.name == session))
-        .filter_map(|grant| keeper.world.intents.get(&shard.key.repository.beside(&grant.holder.name)))
-        .any(|intent| intent.ending().is_none()))
+    Ok(grants.filter(|grant| grant.session.as_ref().is_some_and(|lent| lent.name == session)).any(|grant| {
+        let intent = keeper.world.intents.get(&shard.key.repository.beside(&grant.holder.name));
+        intent.is_some_and(|intent| intent.is(&grant.holder) && intent.ending().is_none())
+    }))
 }
