@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::Corpus;
 use crate::harness::s3::{self, S3};
 use crate::harness::*;
-use crate::rig::{Rig, Samples, flush, print_figure, print_row};
+use crate::rig::{Rig, Samples, flush, print_figure, print_row, time_git};
 
 fn backed_up(url: &str, endpoint: &str) -> (Rig, Object) {
     let rig = Rig::start(json!({"url": url, "warm": 0}));
@@ -127,23 +127,33 @@ pub fn sessions(text: &Corpus) {
 pub fn backup(corpus: &Corpus) {
     let s3 = S3::start("127.0.0.1");
     let (mut rig, workspace) = backed_up(&corpus.url, &s3.url);
-    s3.forget();
     let edit = r#"echo edit >> "$(git ls-tree -rl HEAD | awk -F '[ \t]+' '/^100/ && $4 > 1000 { print $5; exit }')"; git status -s"#;
-    let edited = rig.namespace.run("w", edit).log();
-    let uploaded: usize = s3.uploads().iter().map(|(_, size)| size).sum();
+    let (mut uploaded, mut ours, mut theirs) = (0, Samples::default(), Samples::default());
+    for round in 1..=3 {
+        rig.namespace.wait(WORKSPACE, "w", |workspace| workspace.is("BackedUp"));
+        s3.forget();
+        let edited = rig.namespace.run("w", edit).log();
+        uploaded = uploaded.max(s3.uploads().iter().map(|(_, size)| size).sum());
+
+        rig.wait_for_spares(0);
+        rig.stop();
+        std::fs::rename(rig.volume(), rig.dir.path().join(format!("lost-{round}"))).unwrap();
+        flush();
+        let start = Instant::now();
+        rig.restart();
+        let recoveries = |workspace: &Object| workspace.actions().iter().filter(|it| **it == "Recovered").count();
+        ours.0.push(rig.workspaces.until(|workspace, _| recoveries(workspace) == round).0 - start);
+        assert_eq!(sh(&workspace.path(), "git status -s"), edited.trim_end());
+
+        // Or the building of the pristine worktree would slow the peer.
+        rig.wait_for_spares(0);
+        flush();
+        theirs.0.push(time_git(rig.dir.path(), &["clone", "--quiet", &corpus.url, &format!("peer-{round}")]));
+    }
+    let name = &corpus.name;
     print_figure(
-        &format!("Uploaded by the backup after a one-file edit ({})", corpus.name),
+        &format!("Uploaded by the backup after a one-file edit, at most ({name})"),
         &format!("{:.1} kB", uploaded as f64 / 1000.0),
     );
-
-    rig.stop();
-    std::fs::rename(rig.volume(), rig.dir.path().join("lost")).unwrap();
-    flush();
-    let start = Instant::now();
-    rig.restart();
-    let time = rig.workspaces.until(|workspace, _| workspace.actions().contains(&"Recovered")).0 - start;
-    assert_eq!(sh(&workspace.path(), "git status -s"), edited.trim_end());
-    flush();
-    let clone = crate::rig::time_git(rig.dir.path(), &["clone", "--quiet", &corpus.url, "peer"]);
-    print_row(&format!("Recovery of a lost volume ({})", corpus.name), time, "`git clone`", clone);
+    print_row(&format!("Recovery of a lost volume ({name})"), ours.median(), "`git clone`", theirs.median());
 }

@@ -118,14 +118,14 @@ pub fn cold(corpus: &Corpus) {
     }
 
     flush();
-    for (name, ours, theirs) in &made {
+    for (turn, (name, ours, theirs)) in made.iter().cycle().take(12).enumerate() {
         // An earlier status may have left files for the next to read again, which would flatter Coppice.
         time_git(theirs, &["status", "--porcelain"]);
         status.0.push(time_git(theirs, &["status", "--porcelain"]));
         verdict.0.push(time_verdict(&rig, name).0);
-        assert_eq!(sh(ours, &format!("git status --porcelain; git branch -m renamed/{name}")), "");
+        assert_eq!(sh(ours, &format!("git status --porcelain; git branch -m renamed/{turn}")), "");
         let (time, workspace) = time_verdict(&rig, name);
-        assert!(workspace.is("Ready") && workspace.branch() == format!("renamed/{name}"), "{workspace:?}");
+        assert!(workspace.is("Ready") && workspace.branch() == format!("renamed/{turn}"), "{workspace:?}");
         adopt.0.push(time);
     }
 
