@@ -27,7 +27,7 @@ spec:
     spec:
       containers:
         - name: sandbox
-          image: node:22
+          image: node:26
           envFrom:
             - secretRef: {name: github}
 ---

@@ -7,7 +7,7 @@ spec:
     spec:
       containers:
         - name: sandbox
-          image: node:22
+          image: node:26
           # Any intent that names this profile gets the Secret.
           envFrom:
             - secretRef:

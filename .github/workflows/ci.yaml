@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     container:
-      image: rust:1.95-bookworm
+      image: rust:1.100-bookworm
       # The end-to-end tests run kubelets, whose storage cannot be on the container's overlay.
       options: --privileged --volume /mnt:/tmp
     steps:

@@ -9,7 +9,7 @@ spec:
       containers:
         - name: sandbox
           # An image of your own, with the agent installed, spares each run the download.
-          image: node:22
+          image: node:26
           env:
             # With a session, `--continue` then resumes the conversation in a new sandbox.
             - {name: CLAUDE_CONFIG_DIR, value: $(COPPICE_SESSION)}

@@ -9,7 +9,7 @@ spec:
     spec:
       containers:
         - name: sandbox
-          image: node:22
+          image: node:26
           env:
             - {name: CODEX_HOME, value: $(COPPICE_SESSION)}
           envFrom:

@@ -69,7 +69,7 @@ pub async fn reserve(pass: &mut Pass) -> Result<(Slot, Record), Halt> {
     let settled = settle_in(pass, &mut record, &listing).await;
     pass.keeper.refill.wake(pass.shard.key.clone());
     // After a long checkout the answer is old, and a run asks again.
-    pass.asked = Some(asked).filter(|_| answered.elapsed() < Duration::from_millis(100));
+    pass.asked = (answered.elapsed() < Duration::from_millis(100)).then_some(asked);
     Ok((settled?, record))
 }
 
