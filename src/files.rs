@@ -23,7 +23,7 @@ pub fn is_directory(path: &Path) -> bool {
 
 /// Whether one of the directories between `root` and `root/path` is a symbolic link.
 pub fn is_behind_link(root: &Path, path: &Path) -> bool {
-    path.ancestors().skip(1).any(|dir| !dir.as_os_str().is_empty() && root.join(dir).is_symlink())
+    path.ancestors().skip(1).any(|dir| !dir.is_empty() && root.join(dir).is_symlink())
 }
 
 /// The start of a regular file. Anything else counts as absent.

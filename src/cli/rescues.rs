@@ -40,7 +40,7 @@ impl Rescues {
                     ["NAMESPACE", "NAME", "WORKSPACE", "BRANCH", "SINCE", "ORPHANED"],
                     |rescue| {
                         let RescueInfo { namespace, name, workspace, branch, since, orphaned, .. } = (*rescue).clone();
-                        let branch = branch.map(|branch| branch.to_string()).unwrap_or_default();
+                        let branch = branch.map_or_default(|branch| branch.to_string());
                         [namespace, name, workspace, branch, format!("{since:.0}"), orphaned.to_string()]
                     },
                 )?;

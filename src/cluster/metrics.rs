@@ -81,7 +81,7 @@ impl Metrics {
             describe(world, &mut registry);
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).map(|()| text).unwrap_or_default()
+        prometheus_client::encoding::text::encode(&mut text, &registry).map_or_default(|()| text)
     }
 }
 

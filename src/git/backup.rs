@@ -89,7 +89,7 @@ impl Mirror {
         }
         files.sort_by_key(|file| file.extension().is_some_and(|extension| extension == "idx"));
         for file in files {
-            let place = self.path().join(file.strip_prefix(staged).unwrap_or(&file));
+            let place = self.path().join(file.trim_prefix(staged));
             if !place.try_exists()? {
                 fs::create_dir_all(place.parent().unwrap_or(&place))?;
                 fs::rename(file, place)?;

@@ -39,7 +39,7 @@ impl Recipe {
         let whole: BTreeSet<_> =
             dirs.iter().filter(|dir| !dir.ancestors().skip(1).any(|above| dirs.contains(above))).collect();
         let parents: BTreeSet<_> =
-            whole.iter().flat_map(|dir| dir.ancestors().skip(1)).filter(|dir| !dir.as_os_str().is_empty()).collect();
+            whole.iter().flat_map(|dir| dir.ancestors().skip(1)).filter(|dir| !dir.is_empty()).collect();
         let lines = parents
             .iter()
             .map(|dir| format!("/{0}/\n!/{0}/*/\n", dir.display()))

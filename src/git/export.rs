@@ -132,7 +132,7 @@ fn append_tree(
     for entry in walkdir::WalkDir::new(root).min_depth(1) {
         let entry = entry?;
         let kind = entry.file_type();
-        let Some(name) = place(entry.path().strip_prefix(root).unwrap_or(entry.path()), kind.is_symlink()) else {
+        let Some(name) = place(entry.path().trim_prefix(root), kind.is_symlink()) else {
             continue;
         };
         if kind.is_file() {
@@ -169,7 +169,7 @@ pub fn relink_nested(export: &Path) -> Result<()> {
         let link = fs::read(entry.path())?;
         let link = String::from_utf8_lossy(&link);
         let Some(old) = link.trim_end().split_once("coppice/git/").map(|(_, old)| Path::new(old)) else { continue };
-        let new = git_dir.join(old.strip_prefix(REGISTRATION).unwrap_or(old));
+        let new = git_dir.join(old.trim_prefix(REGISTRATION));
         let Some(new) = new.canonicalize().ok().filter(|new| new.starts_with(&git_dir)) else { continue };
         fs::write(entry.path(), format!("gitdir: {}\n", new.display()))?;
         if new.join("gitdir").is_file() {

@@ -75,7 +75,7 @@ pub fn scan<'a>(bytes: &'a [u8], format: ObjectFormat, visit: impl FnMut(Entry<'
             _ => return Err(damaged()),
         }
     }
-    (is_sorted && reader.at + id_width(format) == bytes.len()).then_some(()).ok_or_else(damaged)
+    (is_sorted && reader.at + id_width(format) == bytes.len()).ok_or_else(damaged)
 }
 
 struct Reader<'a> {

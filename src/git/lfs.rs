@@ -151,8 +151,7 @@ impl Worktree {
                     Case::Sensitive,
                 )
             };
-            include.is_empty()
-                || path.ancestors().filter(|part| !part.as_os_str().is_empty()).any(|part| matches(part).is_some())
+            include.is_empty() || path.ancestors().filter(|part| !part.is_empty()).any(|part| matches(part).is_some())
         };
 
         let mut filled = Vec::new();

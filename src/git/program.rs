@@ -133,8 +133,8 @@ impl Git {
         let output = tokio::time::timeout(self.limit, child.wait_with_output()).await;
         let output = output.map_err(|_| Error::Program(format!("no answer in {} s", self.limit.as_secs())))??;
         group.0 = None;
-        let outcome = if output.status.success() { Ok(()) } else { Err(self.complaint(&output)) };
-        Ok((String::from_utf8_lossy(&output.stdout).into(), outcome))
+        let outcome = output.status.success().ok_or_else(|| self.complaint(&output));
+        Ok((String::from_utf8_lossy_owned(output.stdout), outcome))
     }
 
     /// On one line, without the parts that change from try to try and would cause status writes.

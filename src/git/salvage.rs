@@ -63,7 +63,7 @@ impl Worktree {
                 submodule.files(),
                 submodule.take_stock(submodule.placement.as_ref().map(|it| it.commit.clone()).as_slice(), &[])?,
             );
-            ignored.extend(inner.ignored.iter().map(|path| place.strip_prefix(&files).unwrap_or(&place).join(path)));
+            ignored.extend(inner.ignored.iter().map(|path| place.trim_prefix(&files).join(path)));
             submodule_has_work |= inner.unique;
         }
         let unique = !nested.is_empty()
@@ -88,7 +88,7 @@ impl Worktree {
             let mut dirs = BTreeSet::new();
             for path in paths {
                 present(fs::remove_file(files.join(path)))?;
-                dirs.extend(path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()));
+                dirs.extend(path.ancestors().skip(1).filter(|dir| !dir.is_empty()));
             }
             for dir in dirs.iter().rev() {
                 // Fails where something is left, as it should.
@@ -139,9 +139,8 @@ impl Worktree {
         let is_repository = |dir: &Path| {
             dir.join(".git").symlink_metadata().is_ok() || dir.join("HEAD").is_file() && dir.join("objects").is_dir()
         };
-        let within_one = |path: &Path| {
-            path.ancestors().skip(1).any(|dir| !dir.as_os_str().is_empty() && is_repository(&files.join(dir)))
-        };
+        let within_one =
+            |path: &Path| path.ancestors().skip(1).any(|dir| !dir.is_empty() && is_repository(&files.join(dir)));
         let (mut pending, mut nested): (Vec<_>, Vec<_>) =
             survey.ignored.iter().cloned().partition(|path| !within_one(path));
         let mut ignored = Vec::new();
@@ -191,8 +190,8 @@ impl Worktree {
         let looked_at: Vec<_> = submodules.iter().map(Self::git_dir).collect();
         for entry in bookkeeping(&git_dir) {
             let entry = entry?;
-            let path = entry.path().strip_prefix(&git_dir).unwrap_or(entry.path());
-            let path = path.strip_prefix(REGISTRATION).unwrap_or(path);
+            let path = entry.path().trim_prefix(&git_dir);
+            let path = path.trim_prefix(REGISTRATION);
             let is_plain = PLAIN.iter().any(|plain| path.starts_with(plain))
                 || looked_at.iter().any(|dir| entry.path().starts_with(dir));
             if !entry.file_type().is_dir() && !is_plain && !self.is_lfs_plumbing(path) {
@@ -238,7 +237,7 @@ impl Worktree {
         let mut objects = BTreeSet::new();
         for entry in walkdir::WalkDir::new(&root).min_depth(2) {
             let entry = entry?;
-            let path = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
+            let path = entry.path().trim_prefix(&root).to_string_lossy();
             if let Ok(loose) = CommitId::try_from(path.replace('/', "")) {
                 objects.insert(oid(&loose)?);
             } else if path.starts_with("pack/") && path.ends_with(".idx") {

@@ -103,7 +103,7 @@ impl Worktree {
         pace: Pace<'_>,
     ) -> Result<Self> {
         let (path, git_dir) =
-            self.placement.as_ref().map(|parent| (parent.path.clone(), parent.git_dir.clone())).unwrap_or_default();
+            self.placement.as_ref().map_or_default(|parent| (parent.path.clone(), parent.git_dir.clone()));
         let (path, git_dir) = (path.join(&submodule.path), git_dir.join("modules").join(&submodule.name));
         let placement = Placement { path, git_dir, url: url.into(), commit: submodule.commit.clone() };
         let placements: Vec<_> = self.placements()?.into_iter().chain([placement.clone()]).collect();

@@ -65,7 +65,7 @@ impl Worktree {
 
     /// From the top worktree.
     pub(super) fn place(&self) -> PathBuf {
-        self.placement.as_ref().map(|placement| placement.path.clone()).unwrap_or_default()
+        self.placement.as_ref().map_or_default(|placement| placement.path.clone())
     }
 
     pub(super) fn with_submodules(&self) -> Result<Vec<Self>> {
@@ -259,7 +259,7 @@ impl Worktree {
         let git_dir = self.git_dir();
         for entry in bookkeeping(&git_dir) {
             let entry = entry?;
-            let (kind, path) = (entry.file_type(), entry.path().strip_prefix(&git_dir).unwrap_or(entry.path()));
+            let (kind, path) = (entry.file_type(), entry.path().trim_prefix(&git_dir));
             let linked_hook = kind.is_symlink() && path.iter().any(|part| part == "hooks") && !path.starts_with("refs");
             if !(kind.is_file() || kind.is_dir() || linked_hook) {
                 return Err(Error::Suspect(format!("{} in the git directory is not a plain file", path.display())));

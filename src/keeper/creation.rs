@@ -183,7 +183,7 @@ async fn resolve_base(pass: &Pass, listing: &Listing) -> Result<Base, Halt> {
     let listed = match wanted {
         "HEAD" | "origin/HEAD" => listing.default_branch.as_ref().map(BranchName::full_ref),
         _ => {
-            let short = wanted.strip_prefix("origin/").unwrap_or(wanted);
+            let short = wanted.trim_prefix("origin/");
             let candidates = [
                 wanted.into(),
                 format!("refs/heads/{wanted}"),

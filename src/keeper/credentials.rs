@@ -88,7 +88,7 @@ impl Keyring {
         let current = keys.values.get("key").ok_or_else(|| keys.lacks("key"))?;
         let parsed = Keys::parse(current, keys.values.get("oldKeys").map_or("", String::as_str));
         let keys = parsed.ok_or_else(|| keys.invalid("key, and each of oldKeys, must be 32 bytes in base64"))?;
-        let secret = self.read_any(backup.secret_ref.as_ref()).await?.map(|secret| secret.values).unwrap_or_default();
+        let secret = self.read_any(backup.secret_ref.as_ref()).await?.map_or_default(|secret| secret.values);
         Ok(Location { url: backup.url.clone(), secret, keys })
     }
 

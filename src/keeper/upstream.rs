@@ -62,7 +62,7 @@ impl Upstream {
     }
 
     pub fn url(&self) -> String {
-        self.keyring.world.repositories.get(&self.keyring.repository).map(|it| it.spec.url.clone()).unwrap_or_default()
+        self.keyring.world.repositories.get(&self.keyring.repository).map_or_default(|it| it.spec.url.clone())
     }
 
     pub fn listing(&self) -> Arc<Listing> {

@@ -113,7 +113,7 @@ impl Rescue {
     /// Writes a standalone repository as a tar stream.
     pub fn export(&self, out: impl Write + Send) -> Result<()> {
         let (head, dropped) = (self.manifest()?.and_then(|manifest| manifest.head), self.paths(DROPPED)?);
-        let held = self.record().map(|record| record.displaced).unwrap_or_default();
+        let held = self.record().map_or_default(|record| record.displaced);
         Ok(self.0.worktree().export(head.as_ref().map(|head| (head, dropped.as_slice())), &held, out)?)
     }
 
@@ -123,7 +123,7 @@ impl Rescue {
             return Ok(None);
         }
         let files = self.0.worktree().files();
-        let files = files.strip_prefix(self.dir()).unwrap_or(&files);
+        let files = files.trim_prefix(self.dir());
         let ignored = self.paths(IGNORED).map_err(io::Error::other)?.into_iter().map(|path| files.join(path));
         let left_out: HashSet<_> = ignored.chain([IGNORED, SAVED_IN].map(PathBuf::from)).collect();
         let mut tree = Tree::new(Limits::WORKSPACE);

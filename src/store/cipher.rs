@@ -152,6 +152,8 @@ impl<R: Read> Read for Opener<R> {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
 
     fn open(sealed: &[u8], keys: &Keys, binding: &str) -> Result<Vec<u8>> {
@@ -169,8 +171,8 @@ mod tests {
             sealer.write_all(&plain).unwrap();
             let sealed = sealer.finish().unwrap();
             assert_eq!(open(&sealed, &Keys::parse(&other, &key).unwrap(), "here").unwrap(), plain);
-            assert!(matches!(open(&sealed, &Keys::parse(&other, "").unwrap(), "here"), Err(Error::WrongKey)));
-            assert!(matches!(open(&sealed, &keys, "there"), Err(Error::Damaged(_))));
+            assert_matches!(open(&sealed, &Keys::parse(&other, "").unwrap(), "here"), Err(Error::WrongKey));
+            assert_matches!(open(&sealed, &keys, "there"), Err(Error::Damaged(_)));
             open(&[&sealed[..], b"x"].concat(), &keys, "here").unwrap_err();
             for at in (0..64).chain([48 + FRAME + TAG, sealed.len() - TAG, sealed.len() - 1]) {
                 let mut flipped = sealed.clone();

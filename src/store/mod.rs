@@ -71,7 +71,7 @@ impl From<object_store::Error> for Error {
             return Self::Conflict;
         }
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let cause = causes.last().map_or_default(ToString::to_string);
         let code = cause.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
         let summary = cause.split(['<', '{', '?']).next().unwrap_or_default();
         Self::Unavailable(format!("{summary}{}", code.unwrap_or_default()).trim_end_matches([' ', ':']).into())

@@ -162,7 +162,7 @@ impl Tree {
                     self.limits.check(self.items.len() + pending.len(), self.bytes)?;
                 }
             }
-            if !name.as_os_str().is_empty() {
+            if !name.is_empty() {
                 self.insert(name, Item { kind, source: Source::Disk(path, stamp) })?;
             }
         }

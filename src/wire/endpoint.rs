@@ -194,6 +194,8 @@ fn shortcut(socket: &Path) -> io::Result<(File, PathBuf)> {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
@@ -229,7 +231,7 @@ mod tests {
             };
             tokio::select! {
                 () = fall_silent => panic!("still waiting after {said:.12}"),
-                outcome = ask => assert!(matches!(outcome, Err(Error::Silent)), "{outcome:?}"),
+                outcome = ask => assert_matches!(outcome, Err(Error::Silent)),
             }
             tokio::time::resume();
         }

@@ -65,7 +65,7 @@ pub fn stdout(output: Output) -> String {
 #[track_caller]
 pub fn stderr(output: Output) -> String {
     assert!(!output.status.success(), "succeeded: {}", String::from_utf8_lossy(&output.stdout));
-    String::from_utf8_lossy(&output.stderr).into()
+    String::from_utf8_lossy_owned(output.stderr)
 }
 
 /// A process that is killed when the test lets go of it.

@@ -1,5 +1,6 @@
 //! Creators that are killed, and replies that are late or lost.
 
+use std::assert_matches;
 use std::time::Duration;
 
 use coppice::cluster::evidence::identify;
@@ -183,7 +184,7 @@ fn a_creator_that_changed_since_the_proof_is_not_settled() {
     let settlement = t.proxy.writes().into_iter().find(|call| call.code.is_none()).unwrap().body;
     let (api, params) = (t.api(INTENT), Default::default());
     let late = api::RUNTIME.block_on(api.replace_status("run", &params, &serde_json::from_value(settlement).unwrap()));
-    assert!(matches!(late, Err(kube::Error::Api(status)) if status.is_conflict()));
+    assert_matches!(late, Err(kube::Error::Api(status)) if status.is_conflict());
     t.proxy.heal();
     t.restart();
     t.drain();

@@ -60,9 +60,9 @@ impl Sessions {
                     ["NAMESPACE", "NAME", "WORKSPACE", "RECORDS", "BYTES", "CHECKPOINTED"],
                     |record| {
                         let SessionRecord { identity, checkpoint, .. } = (*record).clone();
-                        let [records, bytes, time] = checkpoint
-                            .map(|last| [last.records.to_string(), last.bytes.to_string(), format!("{:.0}", last.time)])
-                            .unwrap_or_default();
+                        let [records, bytes, time] = checkpoint.map_or_default(|last| {
+                            [last.records.to_string(), last.bytes.to_string(), format!("{:.0}", last.time)]
+                        });
                         [identity.namespace, identity.name, identity.spec.workspace, records, bytes, time]
                     },
                 )?;

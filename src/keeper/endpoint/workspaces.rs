@@ -45,7 +45,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
         let now = slot.record().map_err(std::io::Error::other)?;
         let is_unchanged =
             now.is_some_and(|now| now.grant.is_none() && (now.last_run, now.audit) == (record.last_run, record.audit));
-        if is_unchanged { Ok(()) } else { Err(std::io::Error::other("the workspace changed meanwhile")) }
+        is_unchanged.ok_or_else(|| std::io::Error::other("the workspace changed meanwhile"))
     })
     .await
 }

@@ -197,11 +197,13 @@ fn was_never_sent(error: &cluster::Error) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
 
     #[test]
     fn a_conflict_on_the_quota_is_waited_out() {
         let status = kube::core::Status::failure("the object has been modified", "Conflict").with_code(409);
-        assert!(matches!(classify(cluster::Error::Refused(status.into())), CreateError::NoCapacity(_)));
+        assert_matches!(classify(cluster::Error::Refused(status.into())), CreateError::NoCapacity(_));
     }
 }
