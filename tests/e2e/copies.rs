@@ -63,9 +63,11 @@ fn a_copied_pod_on_the_other_node_survives_eviction_and_says_what_a_crash_cost()
 
 #[test]
 fn a_copied_pod_that_never_ran_is_deleted_without_its_keeper() {
-    let t = elsewhere(Site::new(), "5m");
+    let t = Site::new();
+    let template = json!({"spec": {"containers": [{"name": "sandbox", "image": "localhost/Not:An:Image"}]}});
+    t.apply(PROFILE, "p", json!({"workspaceAccess": "Copy", "template": template}));
     t.workspace("w", json!({}));
-    t.apply_intent("run", "w", "true", json!({"profile": "p", "image": "localhost/Not:An:Image"}));
+    t.apply_intent("run", "w", "true", json!({"profile": "p"}));
     t.wait_for(INTENT, "run", "ImagePullFailed");
     let keeper = processes(&t.get(POD, "coppice-app-0-0"), "keeper").remove(0);
     let signal = |signal| kill_process(Pid::from_raw(keeper.pid).unwrap(), signal).unwrap();
