@@ -18,8 +18,8 @@ jobs:
       # The end-to-end tests run kubelets, whose storage cannot be on the container's overlay.
       options: --privileged --volume /mnt:/tmp
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -42,7 +42,7 @@ jobs:
       ARCH: ${{ matrix.arch }}
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: |
           image=ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCH
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
@@ -50,7 +50,7 @@ jobs:
           docker push "$image"
           docker build --target binary --output binary .
           tar -C binary -czf "coppice-linux-$ARCH.tar.gz" coppice
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: binary-${{ matrix.arch }}
           path: coppice-linux-*.tar.gz
@@ -64,8 +64,8 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with: {path: dist, merge-multiple: true}
       - run: |
           repository=ghcr.io/${GITHUB_REPOSITORY,,}
