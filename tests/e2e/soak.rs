@@ -79,10 +79,14 @@ fn nothing_grows() {
         samples.push((is_rough, measure()));
     }
     let calm: Vec<_> = samples.iter().filter(|(is_rough, _)| !is_rough).map(|(_, sample)| sample).collect();
-    let lowest = |samples: &[&[u64; 6]]| {
-        std::array::from_fn::<_, 6, _>(|at| samples.iter().map(|sample| sample[at]).min().unwrap())
+    // Pooled connections come and go, so one sample says little.
+    let medians = |samples: &[&[u64; 6]]| {
+        std::array::from_fn::<_, 6, _>(|at| {
+            let mut values: Vec<_> = samples.iter().map(|sample| sample[at]).collect();
+            *values.select_nth_unstable(samples.len() / 2).1
+        })
     };
-    let (early, late) = (lowest(&calm[calm.len() / 4..calm.len() / 2]), lowest(&calm[calm.len() * 3 / 4..]));
+    let (early, late) = (medians(&calm[calm.len() / 4..calm.len() / 2]), medians(&calm[calm.len() * 3 / 4..]));
     println!(
         "soak: {} runs, {kills} kills. Heap KiB and descriptors of operator and keeper, disk KiB, Leases: {early:?}, then {late:?}",
         samples.len() * 8

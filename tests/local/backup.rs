@@ -353,14 +353,20 @@ fn one_damaged_session_holds_up_no_other() {
     assert_eq!(t.run_with("w", "ls \"$COPPICE_SESSION\"", json!({"session": "damaged"})).log(), "");
 }
 
-#[test]
-fn a_damaged_session_is_not_deleted_under_its_command() {
+/// The intent `run` has the session `s`, and waits at the gate `go`.
+fn with_session_damaged_under_a_command() -> Fixture {
     let t = Fixture::new();
     t.workspace("w", json!({}));
     t.apply(SESSION, "s", json!({"workspace": "w"}));
     t.apply_intent("run", "w", &t.gate("go"), json!({"session": "s"}));
     t.wait_for(INTENT, "run", "Running");
     fs::write(t.volume().join("sessions/s/session.json"), "{").unwrap();
+    t
+}
+
+#[test]
+fn a_damaged_session_is_not_deleted_under_its_command() {
+    let t = with_session_damaged_under_a_command();
     assert!(stderr(t.coppice(&["session", "delete", "s"])).contains("a run has the session"));
 
     // The run cannot hand the session back, so it must be possible to delete it now.
@@ -372,12 +378,7 @@ fn a_damaged_session_is_not_deleted_under_its_command() {
 
 #[test]
 fn a_damaged_session_is_not_held_by_a_later_intent_of_its_holders_name() {
-    let t = Fixture::new();
-    t.workspace("w", json!({}));
-    t.apply(SESSION, "s", json!({"workspace": "w"}));
-    t.apply_intent("run", "w", &t.gate("go"), json!({"session": "s"}));
-    t.wait_for(INTENT, "run", "Running");
-    fs::write(t.volume().join("sessions/s/session.json"), "{").unwrap();
+    let t = with_session_damaged_under_a_command();
     t.delete(INTENT, "run");
     t.apply_intent("run", "w", "true", json!({}));
     t.wait(INTENT, "run", |run| !run.reason().is_empty());
