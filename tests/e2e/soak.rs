@@ -79,14 +79,17 @@ fn nothing_grows() {
         samples.push((is_rough, measure()));
     }
     let calm: Vec<_> = samples.iter().filter(|(is_rough, _)| !is_rough).map(|(_, sample)| sample).collect();
-    // Pooled connections come and go, so one sample says little.
-    let medians = |samples: &[&[u64; 6]]| {
-        std::array::from_fn::<_, 6, _>(|at| {
-            let mut values: Vec<_> = samples.iter().map(|sample| sample[at]).collect();
-            *values.select_nth_unstable(samples.len() / 2).1
-        })
+    let lowest = |samples: &[&[u64; 6]]| {
+        std::array::from_fn::<_, 6, _>(|at| samples.iter().map(|sample| sample[at]).min().unwrap())
     };
-    let (early, late) = (medians(&calm[calm.len() / 4..calm.len() / 2]), medians(&calm[calm.len() * 3 / 4..]));
+    let (early, mut late) = (lowest(&calm[calm.len() / 4..calm.len() / 2]), lowest(&calm[calm.len() * 3 / 4..]));
+    // Under churn, a dozen pooled connections come and go. They close within three idle minutes, and a leaked one never does.
+    let at_rest = Instant::now();
+    while (2..4).any(|at| late[at] > early[at]) && at_rest.elapsed() < Duration::from_secs(200) {
+        std::thread::sleep(Duration::from_secs(5));
+        let now = measure();
+        (2..4).for_each(|at| late[at] = late[at].min(now[at]));
+    }
     println!(
         "soak: {} runs, {kills} kills. Heap KiB and descriptors of operator and keeper, disk KiB, Leases: {early:?}, then {late:?}",
         samples.len() * 8
