@@ -82,14 +82,7 @@ fn nothing_grows() {
     let lowest = |samples: &[&[u64; 6]]| {
         std::array::from_fn::<_, 6, _>(|at| samples.iter().map(|sample| sample[at]).min().unwrap())
     };
-    let (early, mut late) = (lowest(&calm[calm.len() / 4..calm.len() / 2]), lowest(&calm[calm.len() * 3 / 4..]));
-    // Under churn, a dozen pooled connections come and go. They close within three idle minutes, and a leaked one never does.
-    let at_rest = Instant::now();
-    while (2..4).any(|at| late[at] > early[at]) && at_rest.elapsed() < Duration::from_secs(200) {
-        std::thread::sleep(Duration::from_secs(5));
-        let now = measure();
-        (2..4).for_each(|at| late[at] = late[at].min(now[at]));
-    }
+    let (early, late) = (lowest(&calm[calm.len() / 4..calm.len() / 2]), lowest(&calm[calm.len() * 3 / 4..]));
     println!(
         "soak: {} runs, {kills} kills. Heap KiB and descriptors of operator and keeper, disk KiB, Leases: {early:?}, then {late:?}",
         samples.len() * 8
