@@ -122,7 +122,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         _ => {}
     }
     start_logging(if is_server { "info" } else { "warn,kube=off" });
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().thread_keep_alive(memory::IDLE_THREAD_LIFE).build()?;
     let result = runtime.block_on(dispatch(cli.command, &cli.connection));
     // Every step is safe to interrupt, so nothing is waited for.
     runtime.shutdown_background();
