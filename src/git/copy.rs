@@ -2,6 +2,7 @@
 //!
 //! `copy_file_range` shares blocks where the file system has reflinks. Nothing is ever hard-linked.
 
+use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -9,8 +10,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rustix::fs::{
-    AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fstat, futimens, mkdirat, openat, readlinkat, statat,
-    symlinkat,
+    Advice, AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fadvise, fstat, fstatfs, futimens, mkdirat,
+    openat, readlinkat, statat, symlinkat,
 };
 
 use super::index::{self, Child, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
@@ -22,6 +23,9 @@ const WORTH_SHARING: u64 = 256 << 10;
 
 /// Fewer small files than this are copied in less time than it takes to wake another thread.
 const WORTH_A_THREAD: usize = 32;
+
+/// How many files one checkout has the disk read ahead, over all its threads. Each takes a descriptor.
+const READ_AHEAD: usize = 96;
 
 /// How urgent a checkout is.
 #[derive(Clone, Copy)]
@@ -73,17 +77,20 @@ impl Worktree {
         entries.retain(|entry| !entry.skip_worktree);
         // Git reads again every file that is as young as the index, at each `git status`.
         let before = Timespec { tv_sec: jiff::Timestamp::now().as_second() - 2, tv_nsec: 0 };
-        let copier = Copier { pace, times: Timestamps { last_access: before, last_modification: before } };
+        let times = Timestamps { last_access: before, last_modification: before };
         let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
-        let copy = || copier.directory(&from, &to, &entries, 0);
-        let stats = match pace {
-            Pace::Full if is_slight(&entries) => copy(),
-            Pace::Full => threads_for(entries.len())?.install(copy),
+        let threads = match pace {
+            Pace::Full if is_slight(&entries) => None,
+            Pace::Full => Some(threads_for(entries.len())?),
             Pace::Yielding(_) => {
                 let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
-                rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?.install(copy)
+                Some(rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?)
             }
-        }?;
+        };
+        let batch = READ_AHEAD.div_ceil(threads.as_ref().map_or(1, rayon::ThreadPool::current_num_threads));
+        let copier = Copier { pace, times, reads_ahead: copies_every_byte(&from)?, batch };
+        let copy = || copier.directory(&from, &to, &entries, 0);
+        let stats = threads.map_or_else(copy, |threads| threads.install(copy))?;
         index::restat(&mut bytes, stats, commit.object_format());
         fs::write(self.index(), &bytes)?;
         self.save_baseline(commit, &bytes)
@@ -98,9 +105,23 @@ fn is_slight(entries: &[Entry]) -> bool {
     entries.len() < WORTH_A_THREAD && total_size(entries) < WORTH_SHARING
 }
 
+/// Other file systems may share blocks, or copy them on their server, and then nothing needs reading.
+fn copies_every_byte(dir: &OwnedFd) -> io::Result<bool> {
+    Ok(fstatfs(dir)?.f_type == libc::EXT4_SUPER_MAGIC)
+}
+
+enum Source {
+    Submodule,
+    Link(CString),
+    File(OwnedFd, Mode),
+}
+
 struct Copier<'a> {
     pace: Pace<'a>,
     times: Timestamps,
+    reads_ahead: bool,
+    /// How many files a thread opens at once.
+    batch: usize,
 }
 
 impl Copier<'_> {
@@ -116,34 +137,60 @@ impl Copier<'_> {
         for subdir in &subdirs {
             mkdirat(to, subdir.name, Mode::from_raw_mode(0o777))?;
         }
-        let file = |file: &Child| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?));
+        let batch = |files: &[Child]| self.files(from, to, files);
         let subdir = |subdir: &Child| {
             let open =
                 |parent| openat(parent, subdir.name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
             self.directory(&open(from)?, &open(to)?, subdir.entries, depth + subdir.name.len() + 1)
         };
         let (here, below): (io::Result<Vec<_>>, io::Result<Vec<_>>) = if is_slight(entries) {
-            (files.iter().map(file).collect(), subdirs.iter().map(subdir).collect())
+            (files.chunks(self.batch).map(batch).collect(), subdirs.iter().map(subdir).collect())
         } else {
             let are_large = total_size(files.iter().flat_map(|file| file.entries)) > WORTH_SHARING * files.len() as u64;
             rayon::join(
-                || if are_large { files.par_iter().map(file).collect() } else { files.iter().map(file).collect() },
+                || {
+                    if are_large {
+                        files.par_chunks(1).map(batch).collect()
+                    } else {
+                        files.chunks(self.batch).map(batch).collect()
+                    }
+                },
                 || subdirs.par_iter().map(subdir).collect(),
             )
         };
-        Ok(here?.into_iter().chain(below?.into_iter().flatten()).collect())
+        Ok(here?.into_iter().chain(below?).flatten().collect())
     }
 
-    fn file(&self, from: &OwnedFd, to: &OwnedFd, name: &[u8], entry: &Entry) -> io::Result<StatWords> {
+    /// Opens them all first, so that the disk has several to read at once if they have left the page cache.
+    fn files(&self, from: &OwnedFd, to: &OwnedFd, files: &[Child]) -> io::Result<Vec<(usize, StatWords)>> {
+        let sources = files.iter().map(|file| self.open(from, file)).collect::<io::Result<Vec<_>>>()?;
+        let copy = |(file, source): (&Child, Source)| Ok((file.entries[0].offset, self.write(source, to, file.name)?));
+        files.iter().zip(sources).map(copy).collect()
+    }
+
+    fn open(&self, from: &OwnedFd, file: &Child) -> io::Result<Source> {
+        Ok(match file.entries[0].mode {
+            SUBMODULE => Source::Submodule,
+            SYMLINK => Source::Link(readlinkat(from, file.name, Vec::new())?),
+            mode => {
+                let source =
+                    openat(from, file.name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                if self.reads_ahead {
+                    fadvise(&source, 0, None, Advice::WillNeed)?;
+                }
+                Source::File(source, Mode::from_raw_mode(if mode == EXECUTABLE { 0o777 } else { 0o666 }))
+            }
+        })
+    }
+
+    fn write(&self, source: Source, to: &OwnedFd, name: &[u8]) -> io::Result<StatWords> {
         if let Pace::Yielding(wait) = self.pace {
             wait();
         }
-        match entry.mode {
-            SUBMODULE => mkdirat(to, name, Mode::from_raw_mode(0o777))?,
-            SYMLINK => symlinkat(readlinkat(from, name, Vec::new())?, to, name)?,
-            mode => {
-                let source = openat(from, name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
-                let mode = Mode::from_raw_mode(if mode == EXECUTABLE { 0o777 } else { 0o666 });
+        match source {
+            Source::Submodule => mkdirat(to, name, Mode::from_raw_mode(0o777))?,
+            Source::Link(target) => symlinkat(target, to, name)?,
+            Source::File(source, mode) => {
                 let copy = openat(to, name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC, mode)?;
                 let (size, mut copied) = (fstat(&source)?.st_size as usize, 0);
                 while copied < size {
