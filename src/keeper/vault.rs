@@ -147,6 +147,16 @@ impl Vault {
         self.lock_named(&format!("rescues/{rescue}"))
     }
 
+    /// Waits outside the lock's queue. In it, behind a slow export, it would keep the backup from reading.
+    pub async fn rescue_alone(&self, rescue: &str) -> OwnedRwLockWriteGuard<()> {
+        loop {
+            match self.rescue_lock(rescue).try_write_owned() {
+                Ok(alone) => return alone,
+                Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    }
+
     fn lock_named(&self, name: &str) -> Arc<RwLock<()>> {
         let mut locks = self.locks.lock();
         locks.retain(|_, lock| lock.strong_count() > 0);

@@ -67,6 +67,25 @@ fn a_slow_export_holds_up_neither_the_backup_nor_deletions() {
 }
 
 #[test]
+fn a_deletion_that_waits_for_an_export_does_not_hold_up_the_backup() {
+    let t = with_directory();
+    t.workspace("w", json!({}));
+    t.run("w", LARGE_WORK);
+    t.delete(WORKSPACE, "w");
+    let name = t.rescues()[0]["name"].as_str().unwrap().to_owned();
+    let (rescue, path) = (t.volume().join("rescues").join(&name), format!("rescues/{name}"));
+    let (before, slow, keeper) = (read(rescue.join("saved-in")), stall(&t, &path), t.keeper());
+    let deletion = RUNTIME.spawn(async move { keeper.delete(&path).await.unwrap() });
+    await_upkeep(&t);
+
+    t.patch(REPOSITORY, "app", json!({"backup": {"url": format!("file://{}", t.path("other").display())}}));
+    until("the new store has the rescue", || read(rescue.join("saved-in")) != before);
+    finish(slow);
+    RUNTIME.block_on(deletion).unwrap();
+    assert!(!rescue.exists());
+}
+
+#[test]
 fn a_slow_upload_of_a_rescue_does_not_hold_up_its_export() {
     let (t, s3) = (Fixture::new(), S3::start("127.0.0.1"));
     t.apply_repository(json!({"backup": s3::backup(&t, &s3.url)}));

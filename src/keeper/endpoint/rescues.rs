@@ -39,7 +39,7 @@ pub async fn export(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target
 
 pub async fn delete(State(keeper): State<Arc<Keeper>>, Path(target): Path<Target>) -> Result<(), Failure> {
     let shard = target.open(&keeper)?;
-    let _alone = shard.vault.rescue_lock(&target.name).write_owned().await;
+    let _alone = shard.vault.rescue_alone(&target.name).await;
     let (info, rescue) = find(&keeper, &shard, &target.name)?;
     if info.orphaned {
         // The cache also lacks a workspace that it cannot decode.
