@@ -11,7 +11,7 @@ pub fn local(corpus: &Corpus) {
     let (t, files) = (&rig.namespace, rig.create("w").1.path());
     t.apply(PROFILE, "p", json!({"provider": "Local", "workspaceAccess": "Copy", "copyBackInterval": "1s"}));
     let (intents, [mut ours, mut theirs], mut sent) = (Watch::start(t, INTENT), <[Samples; 2]>::default(), 0);
-    for round in 0..corpus.rounds.min(3) {
+    for round in 0..3 {
         let (name, go) = (format!("run-{round}"), rig.dir.path().join(format!("go-{round}")));
         rig.wait_for_spares(0);
         flush();

@@ -15,12 +15,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+/// With fewer, two slow samples would make the median.
+pub const ROUNDS: usize = 5;
+
 /// A repository to measure on.
 pub struct Corpus {
     pub name: String,
     pub path: PathBuf,
     pub url: String,
-    pub rounds: usize,
 }
 
 /// `far` is `go` over HTTP, with each reply 50 ms late. `own` is the repository in `REPO`.
@@ -34,7 +36,7 @@ fn corpus(name: &str) -> Corpus {
         "far" => harness::http::serve(path.parent().unwrap(), "127.0.0.1", Duration::from_millis(50)) + "/go.git",
         _ => format!("file://{}", path.display()),
     };
-    Corpus { name: name.into(), path, url, rounds: if name == "linux" { 3 } else { 5 } }
+    Corpus { name: name.into(), path, url }
 }
 
 fn main() {

@@ -4,11 +4,11 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::time::{Duration, Instant};
 
-use crate::Corpus;
 use crate::harness::api::POD;
 use crate::harness::pods::*;
 use crate::harness::*;
 use crate::rig::{Samples, flush, print_figure, print_row, resident_mib};
+use crate::{Corpus, ROUNDS};
 
 const IMAGE: &str = "localhost/coppice:e2e";
 const PEER: &str = "a Pod with a shallow clone in an init container";
@@ -47,7 +47,7 @@ pub fn first_output(corpus: &Corpus) {
     t.wait(PROFILE, "warm", |profile| profile.is("Warm"));
     print_memory("before any run");
     let [mut warm, mut cold, mut copied, mut peer] = <[Samples; 4]>::default();
-    for round in 0..corpus.rounds {
+    for round in 0..ROUNDS {
         for (kind, profile, samples) in
             [("warm", json!("warm"), &mut warm), ("cold", Value::Null, &mut cold), ("copy", json!("copy"), &mut copied)]
         {

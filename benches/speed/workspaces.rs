@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::Corpus;
 use crate::harness::*;
 use crate::rig::{Rig, Samples, Watch, flush, print_row, time_git};
+use crate::{Corpus, ROUNDS};
 
 const PEER: &str = "`git fetch` + `git worktree add`";
 
@@ -56,9 +56,9 @@ pub fn warm(corpus: &Corpus) {
     let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
     let (mut create, mut add) = (Samples::default(), Samples::default());
     let reference = peer.add("reference").1;
-    for batch in 0..if corpus.name == "go" { 25 } else { corpus.rounds.min(3) } {
+    for batch in 0..if corpus.name == "go" { 25 } else { 3 } {
         rig.wait_for_spares(4);
-        if batch < corpus.rounds {
+        if batch < ROUNDS {
             flush();
             add.0.push(peer.add(&format!("w{batch}")).0);
         }
@@ -103,7 +103,7 @@ pub fn cold(corpus: &Corpus) {
     let [mut create, mut add, mut verdict, mut adopt, mut status, mut delete, mut remove] = <[Samples; 7]>::default();
 
     let mut made = Vec::new();
-    for round in 0..corpus.rounds {
+    for round in 0..ROUNDS {
         let name = format!("w{round}");
         flush();
         let (time, theirs) = peer.add(&name);
