@@ -60,7 +60,7 @@ pub fn idle() {
     const WINDOW: Duration = Duration::from_secs(60);
     let rigs = [small_rig(), small_rig()];
     let [(few, _), (many, _)] = &rigs;
-    let operator = procfs::process::Process::new(many.operator.0.id().cast_signed()).unwrap();
+    let operator = many.process();
     many.wait_for_spares(4);
     let empty = resident_mib(&operator);
     make_ready(few, &names("first", 10));
@@ -70,13 +70,8 @@ pub fn idle() {
         make_ready(many, &names(&format!("w{batch}"), 500));
     }
 
-    let ticks = || operator.stat().map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64).unwrap();
     // The window is the measure. It opens once the last Events are out.
-    eventually(|| {
-        let before = ticks();
-        std::thread::sleep(Duration::from_secs(1));
-        if ticks() - before < 2 { Ok(()) } else { Err("the operator is still busy".into()) }
-    });
+    many.wait_until_quiet();
     let versions = || {
         [WORKSPACE, REPOSITORY, LEASE].map(|kind| {
             many.namespace
@@ -86,9 +81,9 @@ pub fn idle() {
                 .collect::<Vec<_>>()
         })
     };
-    let (before, ticks_before) = (versions(), ticks());
+    let (before, ticks_before) = (versions(), many.ticks());
     std::thread::sleep(WINDOW);
-    let busy = (ticks() - ticks_before) as f64 / procfs::ticks_per_second() as f64 / WINDOW.as_secs_f64();
+    let busy = (many.ticks() - ticks_before) as f64 / procfs::ticks_per_second() as f64 / WINDOW.as_secs_f64();
     assert!(versions() == before, "idle objects were written to");
     let full = resident_mib(&operator);
 

@@ -61,6 +61,23 @@ impl Rig {
         });
     }
 
+    pub fn process(&self) -> procfs::process::Process {
+        procfs::process::Process::new(self.operator.0.id().cast_signed()).unwrap()
+    }
+
+    /// The CPU time of the operator and its children so far.
+    pub fn ticks(&self) -> u64 {
+        self.process().stat().map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64).unwrap()
+    }
+
+    pub fn wait_until_quiet(&self) {
+        until("the operator is quiet", || {
+            let before = self.ticks();
+            std::thread::sleep(Duration::from_secs(1));
+            self.ticks() - before < 2
+        });
+    }
+
     /// From before the create request until the watch shows Ready.
     pub fn create(&self, name: &str) -> (Duration, Object) {
         let start = Instant::now();

@@ -56,6 +56,8 @@ pub fn warm(corpus: &Corpus) {
     let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
     let (mut create, mut add) = (Samples::default(), Samples::default());
     let reference = peer.add("reference").1;
+    rig.wait_for_spares(4);
+    rig.wait_until_quiet();
     for batch in 0..if corpus.name == "go" { 25 } else { 3 } {
         rig.wait_for_spares(4);
         if batch < ROUNDS {
@@ -99,6 +101,8 @@ pub fn cold(corpus: &Corpus) {
     let rig = Rig::start(json!({"url": corpus.url, "warm": 0}));
     let peer = Peer::clone_into(rig.dir.path(), &corpus.url);
     rig.wait_for_spares(0);
+    // Or the making of the bale would slow the peer.
+    rig.wait_until_quiet();
     let [mut first_status, mut their_first_status] = <[Samples; 2]>::default();
     let [mut create, mut add, mut verdict, mut adopt, mut status, mut delete, mut remove] = <[Samples; 7]>::default();
 

@@ -2,7 +2,6 @@
 //!
 //! `copy_file_range` shares blocks where the file system has reflinks. Nothing is ever hard-linked.
 
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -10,10 +9,11 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rustix::fs::{
-    Advice, AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fadvise, fstat, fstatfs, futimens, mkdirat,
-    openat, readlinkat, statat, symlinkat,
+    AtFlags, Mode, OFlags, Timespec, Timestamps, copy_file_range, fstat, futimens, mkdirat, openat, readlinkat, statat,
+    symlinkat,
 };
 
+use super::bale::Bale;
 use super::index::{self, Child, EXECUTABLE, Entry, SUBMODULE, SYMLINK, StatWords};
 use super::{Recipe, Result, Worktree, oid, threads_for};
 use crate::api::CommitId;
@@ -23,9 +23,6 @@ const WORTH_SHARING: u64 = 256 << 10;
 
 /// Fewer small files than this are copied in less time than it takes to wake another thread.
 const WORTH_A_THREAD: usize = 32;
-
-/// How many files one checkout has the disk read ahead, over all its threads. Each takes a descriptor.
-const READ_AHEAD: usize = 96;
 
 /// How urgent a checkout is.
 #[derive(Clone, Copy)]
@@ -78,50 +75,39 @@ impl Worktree {
         // Git reads again every file that is as young as the index, at each `git status`.
         let before = Timespec { tv_sec: jiff::Timestamp::now().as_second() - 2, tv_nsec: 0 };
         let times = Timestamps { last_access: before, last_modification: before };
+        let copier = Copier { pace, times, bale: Bale::open(&source.bale()) };
         let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
-        let threads = match pace {
-            Pace::Full if is_slight(&entries) => None,
-            Pace::Full => Some(threads_for(entries.len())?),
-            Pace::Yielding(_) => {
-                let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
-                Some(rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)?)
-            }
-        };
-        let batch = READ_AHEAD.div_ceil(threads.as_ref().map_or(1, rayon::ThreadPool::current_num_threads));
-        let copier = Copier { pace, times, reads_ahead: copies_every_byte(&from)?, batch };
         let copy = || copier.directory(&from, &to, &entries, 0);
-        let stats = threads.map_or_else(copy, |threads| threads.install(copy))?;
+        let stats = match pace {
+            Pace::Full if is_slight(&entries) => copy(),
+            Pace::Full => threads_for(entries.len())?.install(copy),
+            Pace::Yielding(_) => lowly_threads()?.install(copy),
+        };
+        // Whether the bale is damaged or the disk is full, the next try is better off without it.
+        let stats = stats.inspect_err(|_| fs::remove_file(source.bale()).unwrap_or_default())?;
         index::restat(&mut bytes, stats, commit.object_format());
         fs::write(self.index(), &bytes)?;
         self.save_baseline(commit, &bytes)
     }
 }
 
+pub(super) fn lowly_threads() -> io::Result<rayon::ThreadPool> {
+    let lower = |_| rustix::process::setpriority_process(None, 19).unwrap_or_default();
+    rayon::ThreadPoolBuilder::new().start_handler(lower).build().map_err(io::Error::other)
+}
+
 fn total_size<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> u64 {
     entries.into_iter().filter_map(|entry| entry.stat).map(|stat| u64::from(stat.size)).sum()
 }
 
-fn is_slight(entries: &[Entry]) -> bool {
+pub(super) fn is_slight(entries: &[Entry]) -> bool {
     entries.len() < WORTH_A_THREAD && total_size(entries) < WORTH_SHARING
-}
-
-/// Other file systems may share blocks, or copy them on their server, and then nothing needs reading.
-fn copies_every_byte(dir: &OwnedFd) -> io::Result<bool> {
-    Ok(fstatfs(dir)?.f_type == libc::EXT4_SUPER_MAGIC)
-}
-
-enum Source {
-    Submodule,
-    Link(CString),
-    File(OwnedFd, Mode),
 }
 
 struct Copier<'a> {
     pace: Pace<'a>,
     times: Timestamps,
-    reads_ahead: bool,
-    /// How many files a thread opens at once.
-    batch: usize,
+    bale: Option<Bale>,
 }
 
 impl Copier<'_> {
@@ -137,67 +123,38 @@ impl Copier<'_> {
         for subdir in &subdirs {
             mkdirat(to, subdir.name, Mode::from_raw_mode(0o777))?;
         }
-        let batch = |files: &[Child]| self.files(from, to, files);
+        let file = |file: &Child| Ok((file.entries[0].offset, self.file(from, to, file.name, &file.entries[0])?));
         let subdir = |subdir: &Child| {
             let open =
                 |parent| openat(parent, subdir.name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
             self.directory(&open(from)?, &open(to)?, subdir.entries, depth + subdir.name.len() + 1)
         };
         let (here, below): (io::Result<Vec<_>>, io::Result<Vec<_>>) = if is_slight(entries) {
-            (files.chunks(self.batch).map(batch).collect(), subdirs.iter().map(subdir).collect())
+            (files.iter().map(file).collect(), subdirs.iter().map(subdir).collect())
         } else {
             let are_large = total_size(files.iter().flat_map(|file| file.entries)) > WORTH_SHARING * files.len() as u64;
             rayon::join(
-                || {
-                    if are_large {
-                        files.par_chunks(1).map(batch).collect()
-                    } else {
-                        files.chunks(self.batch).map(batch).collect()
-                    }
-                },
+                || if are_large { files.par_iter().map(file).collect() } else { files.iter().map(file).collect() },
                 || subdirs.par_iter().map(subdir).collect(),
             )
         };
-        Ok(here?.into_iter().chain(below?).flatten().collect())
+        Ok(here?.into_iter().chain(below?.into_iter().flatten()).collect())
     }
 
-    /// Opens them all first, so that the disk has several to read at once if they have left the page cache.
-    fn files(&self, from: &OwnedFd, to: &OwnedFd, files: &[Child]) -> io::Result<Vec<(usize, StatWords)>> {
-        let sources = files.iter().map(|file| self.open(from, file)).collect::<io::Result<Vec<_>>>()?;
-        let copy = |(file, source): (&Child, Source)| Ok((file.entries[0].offset, self.write(source, to, file.name)?));
-        files.iter().zip(sources).map(copy).collect()
-    }
-
-    fn open(&self, from: &OwnedFd, file: &Child) -> io::Result<Source> {
-        Ok(match file.entries[0].mode {
-            SUBMODULE => Source::Submodule,
-            SYMLINK => Source::Link(readlinkat(from, file.name, Vec::new())?),
-            mode => {
-                let source =
-                    openat(from, file.name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
-                if self.reads_ahead {
-                    fadvise(&source, 0, None, Advice::WillNeed)?;
-                }
-                Source::File(source, Mode::from_raw_mode(if mode == EXECUTABLE { 0o777 } else { 0o666 }))
-            }
-        })
-    }
-
-    fn write(&self, source: Source, to: &OwnedFd, name: &[u8]) -> io::Result<StatWords> {
+    fn file(&self, from: &OwnedFd, to: &OwnedFd, name: &[u8], entry: &Entry) -> io::Result<StatWords> {
         if let Pace::Yielding(wait) = self.pace {
             wait();
         }
-        match source {
-            Source::Submodule => mkdirat(to, name, Mode::from_raw_mode(0o777))?,
-            Source::Link(target) => symlinkat(target, to, name)?,
-            Source::File(source, mode) => {
-                let copy = openat(to, name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC, mode)?;
-                let (size, mut copied) = (fstat(&source)?.st_size as usize, 0);
-                while copied < size {
-                    match copy_file_range(&source, None, &copy, None, size - copied)? {
-                        0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                        more => copied += more,
-                    }
+        match entry.mode {
+            SUBMODULE => mkdirat(to, name, Mode::from_raw_mode(0o777))?,
+            SYMLINK => symlinkat(readlinkat(from, name, Vec::new())?, to, name)?,
+            mode => {
+                let mode = Mode::from_raw_mode(if mode == EXECUTABLE { 0o777 } else { 0o666 });
+                let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+                let mut copy = File::from(openat(to, name, flags, mode)?);
+                match self.bale.as_ref().map_or(Ok(None), |bale| bale.frame(entry))? {
+                    Some(frame) => frame.unpack(&mut copy)?,
+                    None => copy_bytes(from, name, &copy)?,
                 }
                 futimens(&copy, &self.times)?;
                 return Ok(StatWords::of(&fstat(&copy)?));
@@ -205,4 +162,16 @@ impl Copier<'_> {
         }
         Ok(StatWords::of(&statat(to, name, AtFlags::SYMLINK_NOFOLLOW)?))
     }
+}
+
+fn copy_bytes(dir: &OwnedFd, name: &[u8], to: &File) -> io::Result<()> {
+    let source = openat(dir, name, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    let (size, mut copied) = (fstat(&source)?.st_size as usize, 0);
+    while copied < size {
+        match copy_file_range(&source, None, to, None, size - copied)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            more => copied += more,
+        }
+    }
+    Ok(())
 }

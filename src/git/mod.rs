@@ -5,6 +5,7 @@
 
 mod access;
 mod backup;
+mod bale;
 mod checkout;
 mod confine;
 mod copy;

@@ -94,6 +94,11 @@ impl Worktree {
         )
     }
 
+    /// Only the pristine worktree has one.
+    pub(super) fn bale(&self) -> PathBuf {
+        self.root.join("bale.v1")
+    }
+
     fn alternates(&self) -> PathBuf {
         self.placement.as_ref().map_or(ALTERNATES.into(), Placement::alternates)
     }

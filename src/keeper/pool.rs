@@ -1,6 +1,6 @@
 //! Hands out worktrees: a warm one if there is one, else a copy of the pristine one, else a checkout by git.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -22,6 +22,8 @@ const LULL: Duration = Duration::from_millis(150);
 
 pub struct Pool {
     pub pristine: RwLock<Option<Spare>>,
+    /// The pristine worktree has changed since its bale was last looked at.
+    pub is_bale_due: AtomicBool,
     pub spares: Mutex<Vec<Spare>>,
     /// Of the last spare that was made ahead.
     pub footprint: Mutex<Footprint>,
@@ -46,6 +48,7 @@ impl Pool {
         let (checkouts, last_served) = (Semaphore::new(CHECKOUTS_AT_ONCE), Instant::now().into());
         Self {
             pristine: pristine.into(),
+            is_bale_due: true.into(),
             spares: spares.into(),
             footprint: Mutex::default(),
             checkouts,

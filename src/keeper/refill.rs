@@ -1,6 +1,7 @@
 //! Keeps the pool full and at the default branch's tip, one step at a time and behind every waiting user.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -71,7 +72,7 @@ impl Goal<'_> {
             return Ok(false);
         }
         block_in_place(|| self.shard.pool.give_way());
-        Ok(self.update_a_spare().await? || self.add_a_spare().await?)
+        Ok(self.update_a_spare().await? || self.add_a_spare().await? || self.renew_bale().await?)
     }
 
     /// For each kind of spare, how many there are and how many there should be.
@@ -114,6 +115,17 @@ impl Goal<'_> {
                 *shard.pool.pristine.write().await = Some(pristine);
             }
         }
+        shard.pool.is_bale_due.store(true, Relaxed);
+        Ok(true)
+    }
+
+    async fn renew_bale(&self) -> Result<bool, Halt> {
+        let Shard { pool, volume, .. } = self.shard;
+        if volume.room(*pool.footprint.lock())? != Room::Ample || !pool.is_bale_due.swap(false, Relaxed) {
+            return Ok(false);
+        }
+        let Some(pristine) = &*pool.pristine.read().await else { return Ok(false) };
+        block_in_place(|| pristine.slot.worktree().renew_bale(&pristine.commit, &|| pool.give_way()))?;
         Ok(true)
     }
 

@@ -1,6 +1,8 @@
 //! Warm worktrees, and copies of the pristine one.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
 
 use crate::harness::git::snapshot;
 use crate::harness::*;
@@ -95,6 +97,69 @@ fn any_base_equals_gits_own_checkout_warm_or_cold() {
     t.apply_repository(json!({"warm": 1, "interval": "1s"}));
     spares(&t, 1);
     assert_is_gits_checkout(&t, &t.workspace("converted", json!({})));
+}
+
+/// A repository that is worth a bale, once it has one. `None` where the tests' file system gets none.
+fn baled() -> Option<(Fixture, PathBuf)> {
+    let t = Fixture::new();
+    if rustix::fs::statfs(t.dir.path()).unwrap().f_type != libc::EXT4_SUPER_MAGIC {
+        eprintln!("skipped: TMPDIR is not on ext4");
+        return None;
+    }
+    change(
+        &t,
+        "mkdir many; for n in $(seq 80); do seq $n 300 > many/$n; done; : > empty; seq 200000 > long
+         head -c 2000000 /dev/urandom > dense; echo '*.crlf text eol=crlf' > .gitattributes; cp many/1 same.crlf",
+    );
+    t.apply_repository(json!({"warm": 0, "interval": "1s"}));
+    spares(&t, 0);
+    let bale = t.volume().join("pool/pristine/bale.v1");
+    until("there is a bale", || bale.exists());
+    Some((t, bale))
+}
+
+fn change(t: &Fixture, script: &str) {
+    sh(
+        &t.remote.clone,
+        &format!("git checkout -q main; {script}; git add -A; git commit -qm change; git push -q origin main"),
+    );
+}
+
+#[test]
+fn a_copy_from_a_bale_equals_gits_own_checkout_as_the_tip_moves() {
+    let Some((t, bale)) = baled() else { return };
+    let first = fs::read(&bale).unwrap();
+    assert!(first.len() < 2_000_000, "what does not compress is left out");
+
+    change(&t, "tr 1 2 < many/1 > many/2; tr 1 3 < many/3 > new; mv new many/3; mv many/4 moved.crlf; chmod +x many/5");
+    spares(&t, 0);
+    assert_is_gits_checkout(&t, &t.workspace("few-changes", json!({})));
+    assert!(fs::read(&bale).unwrap() == first);
+
+    change(&t, "for n in $(seq 40 80); do echo more >> many/$n; done");
+    until("there is a new bale", || fs::read(&bale).unwrap() != first);
+    // Only the bale can supply these now.
+    sh(&t.volume(), "cd pool/pristine/workspace; truncate -s 0 many/80 long same.crlf");
+    assert_is_gits_checkout(&t, &t.workspace("many-changes", json!({})));
+}
+
+#[test]
+fn a_damaged_bale_never_yields_a_wrong_file() {
+    let Some((t, bale)) = baled() else { return };
+    let whole = fs::read(&bale).unwrap();
+    let flipped = |at: usize| {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 0x10;
+        bytes
+    };
+    // A frame's header and its middle, then the last row's key, start and length, then the count.
+    let places = [4, whole.len() / 2].into_iter().chain([40, 22, 16, 8, 1].map(|back| whole.len() - back));
+    for (nth, damaged) in places.map(flipped).chain([whole[..1000].into(), Vec::new()]).enumerate() {
+        fs::write(&bale, damaged).unwrap();
+        let name = format!("w{nth}");
+        t.apply_workspace(&name, json!({}));
+        assert_is_gits_checkout(&t, &t.wait(WORKSPACE, &name, |workspace| workspace.is("Ready")));
+    }
 }
 
 #[test]

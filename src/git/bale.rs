@@ -1,0 +1,150 @@
+//! A bale holds the files of an untouched worktree again, compressed, in one file.
+//!
+//! Once a large tree has left the page cache, copying it takes a seek for each file. Its bale is a fifth of the bytes,
+//! all in a row. It is only a shortcut: a file that it lacks is copied from the tree.
+//!
+//! The format is one zstd frame for each file, then the rows in order of their keys, then the number of rows.
+
+use std::cell::RefCell;
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use zstd::stream::read::{Decoder, Encoder};
+use zstd::zstd_safe::{CCtx, DCtx, ResetDirective};
+
+use super::copy::{is_slight, lowly_threads};
+use super::index::{self, EXECUTABLE, Entry, FILE};
+use super::{Result, Worktree, oid, path_from};
+use crate::api::CommitId;
+use crate::files::present;
+
+/// A file that takes more is worth a seek of its own.
+const LARGEST_FRAME: u64 = 1 << 20;
+/// A bale is made again once it knows nothing of one file in this many.
+const STALE_SHARE: usize = 8;
+
+/// A key, where the frame starts, and its length. That is zero for a file that was left out on purpose.
+type Row = [[u8; 8]; 6];
+
+thread_local! {
+    /// Making one takes longer than unpacking a small file.
+    static CONTEXT: RefCell<DCtx<'static>> = RefCell::default();
+}
+
+/// The same blob can be another file at another path. A worktree is never moved across a change of attributes.
+fn key(entry: &Entry) -> [u8; 32] {
+    Sha256::new()
+        .chain_update(entry.id)
+        .chain_update(size(entry).to_le_bytes())
+        .chain_update(&entry.path)
+        .finalize()
+        .into()
+}
+
+fn size(entry: &Entry) -> u32 {
+    entry.stat.map_or(0, |stat| stat.size)
+}
+
+pub struct Bale {
+    file: File,
+    rows: Vec<Row>,
+}
+
+/// One file's bytes, still compressed.
+pub struct Frame {
+    bytes: Vec<u8>,
+    size: u32,
+}
+
+impl Bale {
+    /// `None` unless there is one that can be used.
+    pub fn open(path: &Path) -> Option<Self> {
+        let (file, mut count) = (File::open(path).ok()?, [0; 8]);
+        let end = file.metadata().ok()?.len().checked_sub(8)?;
+        file.read_exact_at(&mut count, end).ok()?;
+        let count = u64::from_le_bytes(count);
+        let start = end.checked_sub(count.checked_mul(size_of::<Row>() as u64)?)?;
+        let mut rows = vec![Row::default(); count as usize];
+        file.read_exact_at(rows.as_flattened_mut().as_flattened_mut(), start).ok()?;
+        Some(Self { file, rows })
+    }
+
+    fn row(&self, entry: &Entry) -> Option<&Row> {
+        let key = key(entry);
+        Some(&self.rows[self.rows.binary_search_by(|row| row[..4].as_flattened().cmp(&key)).ok()?])
+    }
+
+    pub fn frame(&self, entry: &Entry) -> io::Result<Option<Frame>> {
+        let Some(&[.., start, length]) = self.row(entry) else { return Ok(None) };
+        let mut bytes = vec![0; u64::from_le_bytes(length).min(LARGEST_FRAME) as usize];
+        self.file.read_exact_at(&mut bytes, u64::from_le_bytes(start))?;
+        Ok((!bytes.is_empty()).then_some(Frame { bytes, size: size(entry) }))
+    }
+}
+
+impl Frame {
+    pub fn unpack(&self, to: &mut File) -> io::Result<()> {
+        CONTEXT.with_borrow_mut(|context| {
+            let capacity = (self.size as usize).clamp(8 << 10, 256 << 10);
+            io::copy(&mut BufReader::with_capacity(capacity, Decoder::with_context(&*self.bytes, context)), to)
+                .map(drop)
+        })
+    }
+}
+
+impl Worktree {
+    /// Gives this untouched worktree at `commit` a bale, if it would gain by a new one. `give_way` is called between files.
+    pub fn renew_bale(&self, commit: &CommitId, give_way: &(dyn Fn() + Sync)) -> Result<()> {
+        let bytes = fs::read(self.index())?;
+        let mut files = index::parse(&bytes, oid(commit)?.object_format())?;
+        files.retain(|entry| !entry.skip_worktree && [FILE, EXECUTABLE].contains(&entry.mode));
+        let is_fresh =
+            |bale: Bale| files.iter().filter(|file| bale.row(file).is_none()).count() * STALE_SHARE <= files.len();
+        // Other file systems may share a copy's blocks, or copy them on their server, and then nothing is read.
+        let reads_to_copy = rustix::fs::statfs(self.files()).map_err(io::Error::from)?.f_type == libc::EXT4_SUPER_MAGIC;
+        if !reads_to_copy || is_slight(&files) || Bale::open(&self.bale()).is_some_and(is_fresh) {
+            return Ok(());
+        }
+        let staged = self.bale().with_added_extension("new");
+        let written = lowly_threads()?.install(|| write(&staged, &self.files(), &files, give_way));
+        let placed = written.and_then(|()| fs::rename(&staged, self.bale()));
+        present(fs::remove_file(staged))?;
+        Ok(placed?)
+    }
+}
+
+fn write(path: &Path, root: &Path, files: &[Entry], give_way: &dyn Fn()) -> io::Result<()> {
+    let (mut out, mut context) = (BufWriter::with_capacity(1 << 20, File::create(path)?), CCtx::create());
+    let (mut rows, mut start) = (Vec::new(), 0u64);
+    for file in files {
+        give_way();
+        let frame = compress(File::open(root.join(path_from(&file.path)))?, &mut context)?;
+        out.write_all(&frame)?;
+        rows.push((key(file), start, frame.len() as u64));
+        start += frame.len() as u64;
+    }
+    rows.sort_unstable();
+    for (key, start, length) in &rows {
+        out.write_all(&[&key[..], &start.to_le_bytes(), &length.to_le_bytes()].concat())?;
+    }
+    out.write_all(&(rows.len() as u64).to_le_bytes())?;
+    out.flush()
+}
+
+/// Empty where it would take too much.
+fn compress(file: File, context: &mut CCtx<'static>) -> io::Result<Vec<u8>> {
+    context
+        .reset(ResetDirective::SessionOnly)
+        .map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
+    let size = file.metadata()?.len();
+    let mut encoder = Encoder::with_context(BufReader::with_capacity(128 << 10, file), context);
+    encoder.set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(1))?;
+    encoder.set_pledged_src_size(Some(size))?;
+    encoder.include_checksum(true)?;
+    let mut frame = Vec::new();
+    let length = encoder.take(LARGEST_FRAME + 1).read_to_end(&mut frame)?;
+    Ok(if length as u64 > LARGEST_FRAME { Vec::new() } else { frame })
+}
