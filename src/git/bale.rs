@@ -3,7 +3,7 @@
 //! Once a large tree has left the page cache, copying it takes a seek for each file. Its bale is a fifth of the bytes,
 //! all in a row. It is only a shortcut: a file that it lacks is copied from the tree.
 //!
-//! The format is one zstd frame for each file, then the rows in order of their keys, then the number of rows.
+//! The format is one zstd frame for each file, the rows in order of their keys, their number, and their SHA-256.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -13,7 +13,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use zstd::stream::read::{Decoder, Encoder};
-use zstd::zstd_safe::{CCtx, DCtx, ResetDirective};
+use zstd::zstd_safe::{CCtx, CParameter, DCtx};
 
 use super::copy::{is_slight, lowly_threads};
 use super::index::{self, EXECUTABLE, Entry, FILE};
@@ -34,18 +34,16 @@ thread_local! {
     static CONTEXT: RefCell<DCtx<'static>> = RefCell::default();
 }
 
-/// The same blob can be another file at another path. A worktree is never moved across a change of attributes.
+/// Names one state of one file. Its blob would not, since attributes and Git LFS make different files of it.
 fn key(entry: &Entry) -> [u8; 32] {
+    let (seconds, nanos) = entry.stat.map_or_default(|stat| stat.ctime);
+    let changed = [seconds, nanos].map(u32::to_le_bytes);
     Sha256::new()
         .chain_update(entry.id)
-        .chain_update(size(entry).to_le_bytes())
+        .chain_update(changed.as_flattened())
         .chain_update(&entry.path)
         .finalize()
         .into()
-}
-
-fn size(entry: &Entry) -> u32 {
-    entry.stat.map_or(0, |stat| stat.size)
 }
 
 pub struct Bale {
@@ -62,14 +60,16 @@ pub struct Frame {
 impl Bale {
     /// `None` unless there is one that can be used.
     pub fn open(path: &Path) -> Option<Self> {
-        let (file, mut count) = (File::open(path).ok()?, [0; 8]);
-        let end = file.metadata().ok()?.len().checked_sub(8)?;
-        file.read_exact_at(&mut count, end).ok()?;
+        let (file, mut tail) = (File::open(path).ok()?, [[0; 8]; 5]);
+        let end = file.metadata().ok()?.len().checked_sub(size_of_val(&tail) as u64)?;
+        file.read_exact_at(tail.as_flattened_mut(), end).ok()?;
+        let [count, digest @ ..] = tail;
         let count = u64::from_le_bytes(count);
         let start = end.checked_sub(count.checked_mul(size_of::<Row>() as u64)?)?;
         let mut rows = vec![Row::default(); count as usize];
-        file.read_exact_at(rows.as_flattened_mut().as_flattened_mut(), start).ok()?;
-        Some(Self { file, rows })
+        let table = rows.as_flattened_mut().as_flattened_mut();
+        file.read_exact_at(table, start).ok()?;
+        (Sha256::digest(table)[..] == *digest.as_flattened()).then_some(Self { file, rows })
     }
 
     fn row(&self, entry: &Entry) -> Option<&Row> {
@@ -79,9 +79,9 @@ impl Bale {
 
     pub fn frame(&self, entry: &Entry) -> io::Result<Option<Frame>> {
         let Some(&[.., start, length]) = self.row(entry) else { return Ok(None) };
-        let mut bytes = vec![0; u64::from_le_bytes(length).min(LARGEST_FRAME) as usize];
+        let mut bytes = vec![0; u64::from_le_bytes(length) as usize];
         self.file.read_exact_at(&mut bytes, u64::from_le_bytes(start))?;
-        Ok((!bytes.is_empty()).then_some(Frame { bytes, size: size(entry) }))
+        Ok((!bytes.is_empty()).then_some(Frame { bytes, size: entry.stat.map_or(0, |stat| stat.size) }))
     }
 }
 
@@ -96,8 +96,9 @@ impl Frame {
 }
 
 impl Worktree {
-    /// Gives this untouched worktree at `commit` a bale, if it would gain by a new one. `give_way` is called between files.
-    pub fn renew_bale(&self, commit: &CommitId, give_way: &(dyn Fn() + Sync)) -> Result<()> {
+    /// Gives this untouched worktree at `commit` a bale, if it would gain by a new one. `go_on` is asked between files.
+    /// Says false if that had it give up.
+    pub fn renew_bale(&self, commit: &CommitId, go_on: &(dyn Fn() -> bool + Sync)) -> Result<bool> {
         let bytes = fs::read(self.index())?;
         let mut files = index::parse(&bytes, oid(commit)?.object_format())?;
         files.retain(|entry| !entry.skip_worktree && [FILE, EXECUTABLE].contains(&entry.mode));
@@ -106,42 +107,39 @@ impl Worktree {
         // Other file systems may share a copy's blocks, or copy them on their server, and then nothing is read.
         let reads_to_copy = rustix::fs::statfs(self.files()).map_err(io::Error::from)?.f_type == libc::EXT4_SUPER_MAGIC;
         if !reads_to_copy || is_slight(&files) || Bale::open(&self.bale()).is_some_and(is_fresh) {
-            return Ok(());
+            return Ok(true);
         }
         let staged = self.bale().with_added_extension("new");
-        let written = lowly_threads()?.install(|| write(&staged, &self.files(), &files, give_way));
-        let placed = written.and_then(|()| fs::rename(&staged, self.bale()));
+        let written = lowly_threads()?.install(|| write(&staged, &self.files(), &files, go_on));
+        let placed = written.and_then(|is_whole| is_whole.then(|| fs::rename(&staged, self.bale())).transpose());
         present(fs::remove_file(staged))?;
-        Ok(placed?)
+        Ok(placed?.is_some())
     }
 }
 
-fn write(path: &Path, root: &Path, files: &[Entry], give_way: &dyn Fn()) -> io::Result<()> {
+fn write(path: &Path, root: &Path, files: &[Entry], go_on: &dyn Fn() -> bool) -> io::Result<bool> {
     let (mut out, mut context) = (BufWriter::with_capacity(1 << 20, File::create(path)?), CCtx::create());
     let (mut rows, mut start) = (Vec::new(), 0u64);
     for file in files {
-        give_way();
+        if !go_on() {
+            return Ok(false);
+        }
         let frame = compress(File::open(root.join(path_from(&file.path)))?, &mut context)?;
         out.write_all(&frame)?;
-        rows.push((key(file), start, frame.len() as u64));
+        rows.push([&key(file)[..], &start.to_le_bytes(), &(frame.len() as u64).to_le_bytes()].concat());
         start += frame.len() as u64;
     }
     rows.sort_unstable();
-    for (key, start, length) in &rows {
-        out.write_all(&[&key[..], &start.to_le_bytes(), &length.to_le_bytes()].concat())?;
-    }
-    out.write_all(&(rows.len() as u64).to_le_bytes())?;
-    out.flush()
+    let table = rows.concat();
+    out.write_all(&[&table[..], &(rows.len() as u64).to_le_bytes(), &Sha256::digest(&table)].concat())?;
+    out.flush().map(|()| true)
 }
 
 /// Empty where it would take too much.
 fn compress(file: File, context: &mut CCtx<'static>) -> io::Result<Vec<u8>> {
-    context
-        .reset(ResetDirective::SessionOnly)
-        .map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
     let size = file.metadata()?.len();
     let mut encoder = Encoder::with_context(BufReader::with_capacity(128 << 10, file), context);
-    encoder.set_parameter(zstd::zstd_safe::CParameter::CompressionLevel(1))?;
+    encoder.set_parameter(CParameter::CompressionLevel(1))?;
     encoder.set_pledged_src_size(Some(size))?;
     encoder.include_checksum(true)?;
     let mut frame = Vec::new();

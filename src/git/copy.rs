@@ -59,7 +59,7 @@ impl Worktree {
         Ok(footprint)
     }
 
-    /// `source` is at `commit`. `seen_at` is where sandboxes will see this slot.
+    /// `source` is at `commit`, and loses its bale if the copy fails. `seen_at` is where sandboxes will see this slot.
     pub fn copy_from(
         &self,
         source: &Worktree,

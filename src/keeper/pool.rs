@@ -22,7 +22,7 @@ const LULL: Duration = Duration::from_millis(150);
 
 pub struct Pool {
     pub pristine: RwLock<Option<Spare>>,
-    /// The pristine worktree has changed since its bale was last looked at.
+    /// The pristine worktree may need a new bale.
     pub is_bale_due: AtomicBool,
     pub spares: Mutex<Vec<Spare>>,
     /// Of the last spare that was made ahead.
@@ -162,6 +162,7 @@ impl Shard {
         let copied = block_in_place(|| match &*pristine {
             Some(source) if source.recipe == *recipe && self.mirror().can_advance(&source.commit, commit)? => worktree
                 .copy_from(&source.slot.worktree(), &source.commit, recipe, seen_at, pace)
+                .inspect_err(|_| self.pool.is_bale_due.store(true, Relaxed))
                 .map(|()| Some(source.commit.clone())),
             _ => Ok(None),
         })?;

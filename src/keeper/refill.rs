@@ -119,13 +119,19 @@ impl Goal<'_> {
         Ok(true)
     }
 
+    /// Gives up as soon as a spare is taken, since replacing that matters more.
     async fn renew_bale(&self) -> Result<bool, Halt> {
         let Shard { pool, volume, .. } = self.shard;
-        if volume.room(*pool.footprint.lock())? != Room::Ample || !pool.is_bale_due.swap(false, Relaxed) {
-            return Ok(false);
-        }
-        let Some(pristine) = &*pool.pristine.read().await else { return Ok(false) };
-        block_in_place(|| pristine.slot.worktree().renew_bale(&pristine.commit, &|| pool.give_way()))?;
+        let pristine = pool.pristine.read().await;
+        let Some(pristine) = pristine.as_ref().filter(|_| pool.is_bale_due.load(Relaxed)) else { return Ok(false) };
+        let (worktree, stocked) = (pristine.slot.worktree(), pool.spares.lock().len());
+        let go_on = || {
+            pool.give_way();
+            pool.spares.lock().len() >= stocked
+        };
+        let has_room = volume.room(block_in_place(|| worktree.footprint(&pristine.commit))?)? == Room::Ample;
+        let is_settled = !has_room || block_in_place(|| worktree.renew_bale(&pristine.commit, &go_on))?;
+        pool.is_bale_due.store(!is_settled, Relaxed);
         Ok(true)
     }
 

@@ -100,18 +100,14 @@ fn any_base_equals_gits_own_checkout_warm_or_cold() {
 }
 
 /// A repository that is worth a bale, once it has one. `None` where the tests' file system gets none.
-fn baled() -> Option<(Fixture, PathBuf)> {
+fn baled(script: &str, sparse: &[&str]) -> Option<(Fixture, PathBuf)> {
     let t = Fixture::new();
     if rustix::fs::statfs(t.dir.path()).unwrap().f_type != libc::EXT4_SUPER_MAGIC {
         eprintln!("skipped: TMPDIR is not on ext4");
         return None;
     }
-    change(
-        &t,
-        "mkdir many; for n in $(seq 80); do seq $n 300 > many/$n; done; : > empty; seq 200000 > long
-         head -c 2000000 /dev/urandom > dense; echo '*.crlf text eol=crlf' > .gitattributes; cp many/1 same.crlf",
-    );
-    t.apply_repository(json!({"warm": 0, "interval": "1s"}));
+    change(&t, &format!("mkdir many; for n in $(seq 80); do seq $n 300 > many/$n; done; {script}"));
+    t.apply_repository(json!({"warm": 0, "interval": "1s", "sparse": sparse}));
     spares(&t, 0);
     let bale = t.volume().join("pool/pristine/bale.v1");
     until("there is a bale", || bale.exists());
@@ -127,7 +123,9 @@ fn change(t: &Fixture, script: &str) {
 
 #[test]
 fn a_copy_from_a_bale_equals_gits_own_checkout_as_the_tip_moves() {
-    let Some((t, bale)) = baled() else { return };
+    let files = ": > empty; seq 200000 > long; head -c 2000000 /dev/urandom > dense
+                 echo '*.crlf text eol=crlf' > .gitattributes; cp many/1 same.crlf";
+    let Some((t, bale)) = baled(files, &[]) else { return };
     let first = fs::read(&bale).unwrap();
     assert!(first.len() < 2_000_000, "what does not compress is left out");
 
@@ -145,21 +143,32 @@ fn a_copy_from_a_bale_equals_gits_own_checkout_as_the_tip_moves() {
 
 #[test]
 fn a_damaged_bale_never_yields_a_wrong_file() {
-    let Some((t, bale)) = baled() else { return };
+    let Some((t, bale)) = baled("for n in $(seq 100 400); do printf $n > many/$n; done", &[]) else { return };
     let whole = fs::read(&bale).unwrap();
     let flipped = |at: usize| {
         let mut bytes = whole.clone();
         bytes[at] ^= 0x10;
         bytes
     };
-    // A frame's header and its middle, then the last row's key, start and length, then the count.
-    let places = [4, whole.len() / 2].into_iter().chain([40, 22, 16, 8, 1].map(|back| whole.len() - back));
+    // A frame's header and its middle, the key, start and length of late rows, their number, and their digest.
+    let places = [4, 100].into_iter().chain([72, 56, 48, 104, 40, 33, 1].map(|back| whole.len() - back));
     for (nth, damaged) in places.map(flipped).chain([whole[..1000].into(), Vec::new()]).enumerate() {
         fs::write(&bale, damaged).unwrap();
         let name = format!("w{nth}");
         t.apply_workspace(&name, json!({}));
         assert_is_gits_checkout(&t, &t.wait(WORKSPACE, &name, |workspace| workspace.is("Ready")));
+        until("a bale that failed is made again", || bale.exists());
     }
+}
+
+#[test]
+fn a_bale_has_large_files_filled_in_and_nothing_outside_the_cone() {
+    let files = "git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; seq 5000 > many/large.bin";
+    let Some((t, _)) = baled(files, &["many"]) else { return };
+    sh(&t.volume(), "truncate -s 0 pool/pristine/workspace/many/*");
+    let path = t.workspace("w", json!({})).path();
+    assert_eq!(snapshot(&path.join("many"), ".git"), snapshot(&t.remote.clone.join("many"), ".git"));
+    assert!(!path.join("src").exists());
 }
 
 #[test]
