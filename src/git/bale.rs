@@ -1,16 +1,18 @@
 //! A bale holds the files of an untouched worktree again, compressed, in one file.
 //!
-//! Once a large tree has left the page cache, copying it takes a seek for each file. Its bale is a fifth of the bytes,
-//! all in a row. It is only a shortcut: a file that it lacks is copied from the tree.
+//! Once a large tree has left the page cache, copying it takes a seek for each file. For source code, its bale is a fifth
+//! of the bytes, all in a row. It is only a shortcut: a tree that is still cached is copied, as is a file that it lacks.
 //!
 //! The format is one zstd frame for each file, the rows in order of their keys, their number, and their SHA-256.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, IoSliceMut, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{ReadWriteFlags, preadv2};
 use sha2::{Digest, Sha256};
 use zstd::stream::read::{Decoder, Encoder};
 use zstd::zstd_safe::{CCtx, CParameter, DCtx};
@@ -57,9 +59,30 @@ pub struct Frame {
     size: u32,
 }
 
+/// Going by a sample, three quarters of the files are in the page cache. The sample is random because asking reads them.
+fn is_cached(root: &Path, entries: &[Entry]) -> bool {
+    let has = |entry: &Entry| {
+        let file =
+            rustix::fs::open(root.join(path_from(&entry.path)), OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+        file.and_then(|file| preadv2(file, &mut [IoSliceMut::new(&mut [0])], 0, ReadWriteFlags::NOWAIT)).is_ok()
+    };
+    let sample = fastrand::choose_multiple(entries.iter().filter(|entry| is_file(entry)), 24);
+    sample.iter().filter(|entry| has(entry)).count() * 4 >= sample.len() * 3
+}
+
+fn is_file(entry: &Entry) -> bool {
+    [FILE, EXECUTABLE].contains(&entry.mode)
+}
+
 impl Bale {
+    /// `None` unless the worktree has one that is quicker to read than its `entries` are.
+    pub fn if_quicker(worktree: &Worktree, entries: &[Entry]) -> Option<Self> {
+        let path = worktree.bale();
+        (path.exists() && !is_cached(&worktree.files(), entries)).then(|| Self::open(&path))?
+    }
+
     /// `None` unless there is one that can be used.
-    pub fn open(path: &Path) -> Option<Self> {
+    fn open(path: &Path) -> Option<Self> {
         let (file, mut tail) = (File::open(path).ok()?, [[0; 8]; 5]);
         let end = file.metadata().ok()?.len().checked_sub(size_of_val(&tail) as u64)?;
         file.read_exact_at(tail.as_flattened_mut(), end).ok()?;
@@ -101,7 +124,7 @@ impl Worktree {
     pub fn renew_bale(&self, commit: &CommitId, go_on: &(dyn Fn() -> bool + Sync)) -> Result<bool> {
         let bytes = fs::read(self.index())?;
         let mut files = index::parse(&bytes, oid(commit)?.object_format())?;
-        files.retain(|entry| !entry.skip_worktree && [FILE, EXECUTABLE].contains(&entry.mode));
+        files.retain(|entry| !entry.skip_worktree && is_file(entry));
         let is_fresh =
             |bale: Bale| files.iter().filter(|file| bale.row(file).is_none()).count() * STALE_SHARE <= files.len();
         // Other file systems may share a copy's blocks, or copy them on their server, and then nothing is read.

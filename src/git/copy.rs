@@ -75,7 +75,7 @@ impl Worktree {
         // Git reads again every file that is as young as the index, at each `git status`.
         let before = Timespec { tv_sec: jiff::Timestamp::now().as_second() - 2, tv_nsec: 0 };
         let times = Timestamps { last_access: before, last_modification: before };
-        let copier = Copier { pace, times, bale: Bale::open(&source.bale()) };
+        let copier = Copier { pace, times, bale: Bale::if_quicker(source, &entries) };
         let (from, to) = (File::open(source.files())?.into(), File::open(self.files())?.into());
         let copy = || copier.directory(&from, &to, &entries, 0);
         let stats = match pace {

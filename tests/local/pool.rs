@@ -114,6 +114,15 @@ fn baled(script: &str, sparse: &[&str]) -> Option<(Fixture, PathBuf)> {
     Some((t, bale))
 }
 
+/// Takes the pristine worktree out of the page cache, so that the next copy is made from the bale.
+fn evict(t: &Fixture) {
+    for path in sh(&t.volume(), "find pool/pristine/workspace -type f").lines() {
+        let file = fs::File::open(t.volume().join(path)).unwrap();
+        file.sync_data().unwrap();
+        rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+    }
+}
+
 fn change(t: &Fixture, script: &str) {
     sh(
         &t.remote.clone,
@@ -131,6 +140,7 @@ fn a_copy_from_a_bale_equals_gits_own_checkout_as_the_tip_moves() {
 
     change(&t, "tr 1 2 < many/1 > many/2; tr 1 3 < many/3 > new; mv new many/3; mv many/4 moved.crlf; chmod +x many/5");
     spares(&t, 0);
+    evict(&t);
     assert_is_gits_checkout(&t, &t.workspace("few-changes", json!({})));
     assert!(fs::read(&bale).unwrap() == first);
 
@@ -138,6 +148,7 @@ fn a_copy_from_a_bale_equals_gits_own_checkout_as_the_tip_moves() {
     until("there is a new bale", || fs::read(&bale).unwrap() != first);
     // Only the bale can supply these now.
     sh(&t.volume(), "cd pool/pristine/workspace; truncate -s 0 many/80 long same.crlf");
+    evict(&t);
     assert_is_gits_checkout(&t, &t.workspace("many-changes", json!({})));
 }
 
@@ -154,6 +165,7 @@ fn a_damaged_bale_never_yields_a_wrong_file() {
     let places = [4, 100].into_iter().chain([72, 56, 48, 104, 40, 33, 1].map(|back| whole.len() - back));
     for (nth, damaged) in places.map(flipped).chain([whole[..1000].into(), Vec::new()]).enumerate() {
         fs::write(&bale, damaged).unwrap();
+        evict(&t);
         let name = format!("w{nth}");
         t.apply_workspace(&name, json!({}));
         assert_is_gits_checkout(&t, &t.wait(WORKSPACE, &name, |workspace| workspace.is("Ready")));
@@ -165,7 +177,8 @@ fn a_damaged_bale_never_yields_a_wrong_file() {
 fn a_bale_has_large_files_filled_in_and_nothing_outside_the_cone() {
     let files = "git lfs install --local >/dev/null; git lfs track '*.bin' >/dev/null; seq 5000 > many/large.bin";
     let Some((t, _)) = baled(files, &["many"]) else { return };
-    sh(&t.volume(), "truncate -s 0 pool/pristine/workspace/many/*");
+    sh(&t.volume(), "truncate -s 0 pool/pristine/workspace/many/large.bin");
+    evict(&t);
     let path = t.workspace("w", json!({})).path();
     assert_eq!(snapshot(&path.join("many"), ".git"), snapshot(&t.remote.clone.join("many"), ".git"));
     assert!(!path.join("src").exists());
